@@ -1,0 +1,23 @@
+"""The rules, by code. Each flags only what is plainly wrong, and stays silent when in doubt."""
+
+from collections.abc import Callable
+
+from goerr._vet.program import Problems, Program
+from goerr._vet.rules import calls, loops, recovery, results, returns, scopes
+
+RULES: tuple[tuple[str, Callable[[Program], Problems]], ...] = (
+    ("GE001", scopes.verb_without_scope),
+    ("GE001", scopes.decorators_out_of_order),
+    ("GE002", recovery.recover_not_deferred),
+    ("GE002", recovery.recover_too_deep),
+    ("GE002", recovery.recover_deferred_itself),
+    ("GE003", calls.called_too_soon),
+    ("GE004", calls.never_awaited),
+    ("GE005", loops.captured_loop_variable),
+    ("GE005", loops.defer_in_endless_loop),
+    ("GE006", results.unchecked_result),
+    ("GE007", returns.none_after_recovery),
+    ("GE007", returns.bare_return),
+    ("GE008", recovery.recover_tested_for_truth),
+    ("GE009", returns.error_returned_from_block),
+)

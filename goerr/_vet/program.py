@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from goerr._vet.decorators import SCOPE_DECORATORS, may_wrap
 from goerr._vet.names import Names, last_name
-from goerr._vet.symbols import Symbols
+from goerr._vet.symbols import GOERR_NAMES, Symbols
 from goerr._vet.tree import Def, Function, Tree, With
 
 DEFERS = ("defer", "defer_on_raise")
@@ -48,9 +48,9 @@ class Program:
         self._uses: defaultdict[str, list[Use]] = defaultdict(list)
         self._calls: defaultdict[str, list[ast.Call]] = defaultdict(list)
         self._scopes: dict[ast.AST, ast.AST | None] = {}
-        for holder, namespace in self.tree.inside.items():
-            for call in namespace.by_kind.get(ast.Call, ()):
-                self._note_call(call)
+        for call in self.tree.all(ast.Call):
+            self._note_call(call)
+        for holder in self.tree.inside:
             if isinstance(holder, Def):
                 for decorator in holder.decorator_list:
                     self._note_decorator(decorator, holder)
@@ -104,9 +104,8 @@ class Program:
     @cached_property
     def attributes(self) -> dict[str, list[ast.Attribute]]:
         attributes = defaultdict(list)
-        for namespace in self.tree.inside.values():
-            for attribute in namespace.all(ast.Attribute):
-                attributes[attribute.attr].append(attribute)
+        for attribute in self.tree.all(ast.Attribute):
+            attributes[attribute.attr].append(attribute)
         return attributes
 
     @cached_property
@@ -153,6 +152,8 @@ class Program:
 
     def _note_call(self, call: ast.Call) -> None:
         self._calls[last_name(call.func)].append(call)
+        if isinstance(call.func, ast.Attribute) and call.func.attr not in GOERR_NAMES:
+            return  # Most calls are of this kind, and need not be resolved.
         subject = call.args[0] if call.args else None
         name = self.names.qualified(call.func)
         if name.startswith("goerr."):

@@ -8,8 +8,8 @@ from typing import Any
 
 from goerr._vet.tree import Comprehension, Namespace, Tree, end, start
 
-# What `from goerr import *` binds, of the names that a rule asks about.
-_STAR_NAMES = (
+# The public names that the rules ask about.
+GOERR_NAMES = (
     *("gofunc", "scope", "defer", "defer_on_raise", "enter", "enter_async", "named_result"),
     *("panic", "recover", "goexit", "go", "run", "Group"),
     *("boundary", "raise_as", "catch", "catch_async", "must", "errors"),
@@ -109,7 +109,7 @@ class Symbols:
         module = "." * statement.level + (statement.module or "")
         self.imported[alias] = f"{module}.{alias.name}"
         star = self.imported[alias] == "goerr.*"
-        for name in _STAR_NAMES if star else [alias.asname or alias.name]:
+        for name in GOERR_NAMES if star else [alias.asname or alias.name]:
             self._bind(namespace, name, alias)
 
     def _bind(self, namespace: Namespace, name: str, binding: ast.AST) -> None:

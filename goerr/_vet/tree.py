@@ -70,6 +70,11 @@ class Tree:
         self.owner.update(dict.fromkeys(nodes, namespace))
         return nested
 
+    def all(self, *kinds: type[_Node]) -> list[_Node]:
+        """The nodes of these kinds in every namespace."""
+        spaces = self.inside.values()
+        return [node for kind in kinds for space in spaces for node in space.by_kind.get(kind, ())]
+
     def frame(self, node: ast.AST) -> ast.AST:
         """The function, generator expression, class or module that evaluates `node`."""
         holder = self.owner[node].node

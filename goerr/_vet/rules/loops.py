@@ -31,8 +31,13 @@ def captured_loop_variable(program: Program) -> Problems:
 
 
 def defer_in_endless_loop(program: Program) -> Problems:
+    loops = program.tree.all(ast.While, ast.For)
+    endless = {loop for loop in loops if _has_no_end(program, loop)}
+    if not endless:
+        return
     for verb, node, _ in program.uses(*DEFERS, *ENTERS):
-        if any(_is_endless(program, loop) for loop in _loops_that_repeat(program, node)):
+        around = endless.intersection(_loops_that_repeat(program, node))
+        if not all(_has_an_exit(program, loop) for loop in around):
             yield node, f"{verb}() piles up in an endless loop; put `with scope():` inside the loop"
 
 
@@ -78,16 +83,18 @@ def _is_loop_variable(program: Program, name: ast.Name, loop: ast.AST) -> bool:
     )
 
 
-def _is_endless(program: Program, loop: ast.AST) -> bool:
+def _has_no_end(program: Program, loop: ast.AST) -> bool:
     match loop:
-        case ast.While(test=ast.Constant(value=value)) if value:
-            pass
-        case ast.For(iter=ast.Call(func=func)) if program.names.qualified(func) in _ENDLESS:
-            pass
-        case _:
-            return False
+        case ast.While(test=ast.Constant(value=value)):
+            return bool(value)
+        case ast.For(iter=ast.Call(func=func)):
+            return program.names.qualified(func) in _ENDLESS
+    return False
+
+
+def _has_an_exit(program: Program, loop: ast.AST) -> bool:
     exits = program.tree.owner[loop].all(ast.Break, ast.Return, ast.Raise, ast.Call)
-    return not any(contains(loop, node) and _leaves(program, node, loop) for node in exits)
+    return any(contains(loop, node) and _leaves(program, node, loop) for node in exits)
 
 
 def _leaves(program: Program, node: ast.AST, loop: ast.AST) -> bool:

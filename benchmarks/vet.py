@@ -33,7 +33,8 @@ def copy{n}(sources: list[str], target: str) -> int:
 
     @defer
     def report() -> None:
-        if (value := recover()) is not None:
+        value = recover()
+        if value is not None:
             print("copy failed:", value)
             written.value = -1
 
@@ -94,8 +95,8 @@ def main() -> int:
     corpora = {
         "standard library": library,
         "the same, with `from goerr import *`": [f"from goerr import *\n{s}" for s in library],
-        "dense use, 100 lines a file": [dense_module(3)] * 1000,
-        "dense use, 3,000 lines a file": [dense_module(100)] * 30,
+        "dense use, small files": [dense_module(1)] * 3000,
+        "dense use, large files": [dense_module(100)] * 30,
     }
     print(f"Python {platform.python_version()}, {platform.machine()}; CPU seconds")
     print(f"{'':42}{'files':>6}{'parse':>9}{'vet':>8}{'ratio':>7}{'findings':>10}")

@@ -5,6 +5,7 @@ import ast
 from goerr._vet.symbols import Symbols
 from goerr._vet.tree import Def, Function, Tree
 
+_Assignment = ast.Assign | ast.AnnAssign
 _MAX_HOPS = 16  # Ends cycles such as `a = b; b = a`.
 
 
@@ -71,7 +72,7 @@ class Names:
                 self._symbols.imported[member] = f"goerr.{node.id}"
                 return member
             assignment = self._tree.parent[binding]
-            if not isinstance(assignment, ast.Assign | ast.AnnAssign) or not assignment.value:
+            if not isinstance(assignment, _Assignment) or not assignment.value:
                 return binding
             node = assignment.value
         return node

@@ -123,6 +123,8 @@ class Program:
 
     def scope_blocks(self, node: ast.AST, frame: ast.AST) -> list[With]:
         """The scope blocks that are open at `node`, innermost first."""
+        if ast.withitem not in self.tree.inside[frame].by_kind:
+            return []
         return [
             block
             for block, manager in self.managers(node, frame)
@@ -151,8 +153,9 @@ class Program:
         return isinstance(node, ast.Raise)
 
     def _note_call(self, call: ast.Call) -> None:
-        self._calls[last_name(call.func)].append(call)
-        if isinstance(call.func, ast.Attribute) and call.func.attr not in GOERR_NAMES:
+        spelling = last_name(call.func)
+        self._calls[spelling].append(call)
+        if spelling not in GOERR_NAMES and isinstance(call.func, ast.Attribute):
             return  # Most calls are of this kind, and need not be resolved.
         subject = call.args[0] if call.args else None
         name = self.names.qualified(call.func)

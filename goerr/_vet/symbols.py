@@ -3,17 +3,16 @@
 import ast
 from bisect import bisect_right
 from collections import defaultdict
-from functools import cached_property
 from typing import Any
 
 from goerr._vet.tree import Comprehension, Namespace, Tree, end, start
 
 # The public names that the rules ask about.
-GOERR_NAMES = (
+GOERR_NAMES = {
     *("gofunc", "scope", "defer", "defer_on_raise", "enter", "enter_async", "named_result"),
     *("panic", "recover", "goexit", "go", "run", "Group"),
     *("boundary", "raise_as", "catch", "catch_async", "must", "errors"),
-)
+}
 _BINDER_FIELDS = {
     ast.arg: "arg",
     ast.FunctionDef: "name",
@@ -34,6 +33,7 @@ class Symbols:
         self.imported: dict[ast.AST, str] = {}  # From each `alias` to the dotted name it binds.
         self.bindings: dict[Variable, list[ast.AST]] = {}
         self._redirected: dict[Variable, Namespace] = {}  # By `global` and `nonlocal`.
+        self._spellings: dict[Namespace, defaultdict[str, list[ast.Name]]] = {}
         for namespace in tree.inside.values():
             self._declare(namespace)
         for bindings in self.bindings.values():
@@ -46,25 +46,27 @@ class Symbols:
 
     def binding(self, name: ast.Name) -> ast.AST | None:
         """The binding that `name` sees: the latest before it, or the last if it runs later."""
-        variable = self.variable(name)
-        bindings = self.bindings.get(variable, [])
+        here = self._tree.owner[name]
+        home = self._home(here, name.id)
+        bindings = self.bindings.get((home, name.id), ())
         seen = len(bindings)
-        if variable[0] is self._tree.owner[name]:
+        if home is here:
             seen = bisect_right(bindings, start(name), key=self._takes_effect)
         return bindings[seen - 1] if seen else None
 
     def reads(self, namespace: Namespace, name: str) -> list[ast.Name]:
         """Every read, closures included, of the variable that `name` is in `namespace`."""
-        return self._reads.get((self._home(namespace, name), name), [])
-
-    @cached_property
-    def _reads(self) -> dict[Variable, list[ast.Name]]:
-        reads = defaultdict(list)
-        for namespace in self._tree.inside.values():
-            for name in namespace.by_kind.get(ast.Name, ()):
-                if type(name.ctx) is ast.Load:
-                    reads[self._home(namespace, name.id), name.id].append(name)
-        return reads
+        home = self._home(namespace, name)
+        if home not in self._spellings:
+            spellings = self._spellings[home] = defaultdict[str, list[ast.Name]](list)
+            for inner in self._tree.within(home):
+                for node in inner.by_kind.get(ast.Name, ()):
+                    spellings[node.id].append(node)
+        return [
+            node
+            for node in self._spellings[home][name]
+            if type(node.ctx) is ast.Load and self.variable(node) == (home, name)
+        ]
 
     def _home(self, namespace: Namespace, name: str) -> Namespace:
         home = namespace
@@ -113,8 +115,9 @@ class Symbols:
             self._bind(namespace, name, alias)
 
     def _bind(self, namespace: Namespace, name: str, binding: ast.AST) -> None:
-        if isinstance(self._tree.parent[binding], ast.NamedExpr):
+        if type(self._tree.parent[binding]) is ast.NamedExpr:
             while isinstance(namespace.node, Comprehension):
                 namespace = self._tree.owner[namespace.node]
-        home = self._redirected.get((namespace, name), namespace)
-        self.bindings.setdefault((home, name), []).append(binding)
+        if self._redirected:
+            namespace = self._redirected.get((namespace, name), namespace)
+        self.bindings.setdefault((namespace, name), []).append(binding)

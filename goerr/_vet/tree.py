@@ -3,7 +3,6 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
 from typing import Any, TypeVar
 
 Def = ast.FunctionDef | ast.AsyncFunctionDef
@@ -15,12 +14,20 @@ With = ast.With | ast.AsyncWith
 
 _Node = TypeVar("_Node", bound=ast.AST)
 
+_INLINE = frozenset(InlineComprehension.__args__)
 _OPENS_NAMESPACE = frozenset((Function | Comprehension | ast.ClassDef).__args__)
 _UNVISITED_FIELDS = frozenset({"annotation", "arg", "attr", "ctx", "op", "ops", "type_comment"})
+_FIELDS = {
+    kind: [field for field in kind._fields if field not in _UNVISITED_FIELDS]
+    for kind in vars(ast).values()
+    if isinstance(kind, type) and issubclass(kind, ast.AST)
+}
 
 
 class Namespace:
     """The nodes that a module, class, function or comprehension runs, without nested ones."""
+
+    __slots__ = ("by_kind", "node", "outer")
 
     def __init__(self, node: ast.AST, outer: "Namespace | None") -> None:
         self.node = node
@@ -48,11 +55,13 @@ class Tree:
 
     def _walk(self, namespace: Namespace, nodes: list[Any]) -> list[tuple[Namespace, list[Any]]]:
         """Index `nodes` and all below them; return the nested namespaces, still to be walked."""
-        parent, by_kind, nested = self.parent, namespace.by_kind, []
-        parent.update(dict.fromkeys(nodes, namespace.node))
+        parent, owner, by_kind, nested = self.parent, self.owner, namespace.by_kind, []
+        for node in nodes:
+            parent[node] = namespace.node
         for node in nodes:
             kind: type = type(node)
             by_kind[kind].append(node)
+            owner[node] = namespace
             if kind is ast.Name or kind is ast.Constant:
                 continue
             if kind in _OPENS_NAMESPACE:
@@ -61,13 +70,16 @@ class Tree:
                 nodes += outside
                 nested.append((Namespace(node, namespace), inside))
                 continue
-            for field in _fields(kind):
+            for field in _FIELDS[kind]:
                 value = getattr(node, field)
-                for child in value if type(value) is list else (value,):
-                    if isinstance(child, ast.AST):
-                        parent[child] = node
-                        nodes.append(child)
-        self.owner.update(dict.fromkeys(nodes, namespace))
+                if type(value) is list:
+                    for child in value:
+                        if isinstance(child, ast.AST):
+                            parent[child] = node
+                            nodes.append(child)
+                elif isinstance(value, ast.AST):
+                    parent[value] = node
+                    nodes.append(value)
         return nested
 
     def all(self, *kinds: type[_Node]) -> list[_Node]:
@@ -78,7 +90,7 @@ class Tree:
     def frame(self, node: ast.AST) -> ast.AST:
         """The function, generator expression, class or module that evaluates `node`."""
         holder = self.owner[node].node
-        while isinstance(holder, InlineComprehension):
+        while type(holder) in _INLINE:
             holder = self.owner[holder].node
         return holder
 
@@ -100,7 +112,8 @@ class Tree:
         """The namespace and all that are nested in it."""
         found = [namespace]
         for outer in found:
-            found += [self.inside[node] for node in outer.all(*_OPENS_NAMESPACE)]
+            kinds = _OPENS_NAMESPACE.intersection(outer.by_kind)
+            found += [self.inside[node] for kind in kinds for node in outer.by_kind[kind]]
         return found
 
     def is_generator(self, function: ast.AST) -> bool:
@@ -117,11 +130,6 @@ def end(node: Any) -> tuple[int, int]:
 
 def contains(outer: ast.AST, inner: ast.AST) -> bool:
     return start(outer) <= start(inner) < end(outer)
-
-
-@cache
-def _fields(kind: type[ast.AST]) -> tuple[str, ...]:
-    return tuple(field for field in kind._fields if field not in _UNVISITED_FIELDS)
 
 
 def _split(node: Function | Comprehension | ast.ClassDef) -> tuple[list[ast.AST], list[ast.AST]]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from goerr._vet.program import DEFERS, ENTERS, Problems, Program
 from goerr._vet.tree import InlineComprehension, Loop, contains
 
+_Repeater = Loop | InlineComprehension
 _ENDLESS = frozenset({"itertools.count", "itertools.cycle"})
 
 
@@ -47,7 +48,7 @@ def _loops_that_repeat(program: Program, node: ast.AST) -> Iterator[ast.AST]:
     if scope is None:
         return
     path = list(program.tree.climb(node, scope))
-    if not any(isinstance(ancestor, Loop | InlineComprehension) for ancestor, _ in path):
+    if not any(isinstance(ancestor, _Repeater) for ancestor, _ in path):
         return
     breaks = False
     for ancestor, child in path:

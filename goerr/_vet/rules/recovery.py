@@ -10,12 +10,12 @@ _MOVE_IT = "call it in a function that is deferred"
 
 
 def recover_not_deferred(program: Program) -> Problems:
-    defers = {use.node for use in program.uses(*DEFERS)}
     for _, node, _ in program.uses("recover"):
         frame = program.tree.frame(node)
         if _may_be_deferred(program, frame):
             continue
         if program.scope_of(node) or not isinstance(frame, Function):
+            defers = {use.node for use in program.uses(*DEFERS)}
             if any(ancestor in defers for ancestor, _ in program.tree.climb(node, frame)):
                 yield node, f"recover() in an argument of defer runs now, too early; {_MOVE_IT}"
             else:
@@ -27,8 +27,8 @@ def recover_not_deferred(program: Program) -> Problems:
 def recover_too_deep(program: Program) -> Problems:
     # With a scope of its own, a function has other work to do and other reasons to be called.
     handlers = {frame for frame in program.recovering - program.scoped if isinstance(frame, Def)}
-    put_off = {use.subject for use in program.uses(*DEFERS, *STARTS)}  # GE003 reports these.
     for call, handler in program.calls_of(handlers):
+        put_off = (use.subject for use in program.uses(*DEFERS, *STARTS))  # GE003 reports these.
         awaited = isinstance(program.tree.parent[call], ast.Await)
         if call in put_off or (isinstance(handler, ast.AsyncFunctionDef) and not awaited):
             continue

@@ -43,6 +43,8 @@ def _unchecked_error(
     tree, fix = program.tree, f"test `{err.id} is not None` first"
     for statement in tree.statements_after(assignment):
         first_use = overwrite = None
+        if isinstance(statement, ast.If) and _tests(statement.test, err):
+            return
         for node in ast.walk(statement):
             if not isinstance(node, ast.Name) or node.id not in (value.id, err.id):
                 continue
@@ -62,6 +64,11 @@ def _unchecked_error(
     home, _ = program.symbols.variable(err)
     if home is not tree.top and not program.symbols.reads(home, err.id):
         yield err, f"{err.id} is never checked; test it, or name it _ to ignore it"
+
+
+def _tests(condition: ast.expr, err: ast.Name) -> bool:
+    """The usual check, which saves a search of the statement."""
+    return isinstance(condition, ast.Compare) and last_name(condition.left) == err.id
 
 
 def _is_target(program: Program, name: ast.Name, statement: ast.stmt) -> bool:

@@ -1,0 +1,1 @@
+"""Go's unwinding rules. Nothing here imports the rest of goerr."""

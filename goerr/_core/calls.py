@@ -1,0 +1,103 @@
+"""Deferred calls: how one is stored, and what its result obliges the scope to do."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager
+from types import CoroutineType, GeneratorType
+from typing import Any, Generic, TypeAlias, TypeVar
+
+from goerr._core.callables import boundary_failure, code_flags, failure_in
+from goerr._core.cancellation import shield
+from goerr._core.exceptions import UsageError
+from goerr._core.frames import (
+    CO_ASYNC_GENERATOR,
+    CO_GENERATOR,
+    CO_ITERABLE_COROUTINE,
+    caller_name,
+    name_of,
+)
+from goerr._core.raising import throw
+
+T = TypeVar("T")
+
+# The kinds of call, by verb: `defer`, `defer_on_raise`, `enter`, `enter_async`.
+ALWAYS, ON_RAISE, EXIT, ASYNC_EXIT = range(4)
+NO_EXCEPTION = (None, None, None)
+
+# Function, arguments, keywords and kind; or a bare function, for `defer(fn)` in a loop.
+Call: TypeAlias = "tuple[Any, tuple[Any, ...], dict[str, Any], int] | Callable[[], Any]"
+
+
+class NamedResult(Generic[T]):
+    """A function's result, which its deferred calls may read and change."""
+
+    __module__ = "goerr"
+    __slots__ = ("value",)
+
+    value: T
+
+    def __repr__(self) -> str:
+        return f"NamedResult({self.value!r})"
+
+
+def run_inline(calls: list[Call], named: NamedResult[Any] | None) -> None:
+    """Run `calls` for as long as nothing fails. What remains is for the unwinder."""
+    fn: Any
+    for fn in reversed(calls):
+        # Removal and call share a line, where no interrupt can come between them.
+        if type(fn) is not tuple:
+            del calls[-1]; result = fn()  # fmt: skip
+        else:
+            fn, args, kwargs, kind = fn
+            if kind == ALWAYS:
+                del calls[-1]; result = fn(*args, **kwargs)  # fmt: skip
+            elif named is not None and failure_in(named.value) is not None:
+                return
+            else:
+                del calls[-1]; result = kind == EXIT and fn(*args)  # fmt: skip
+                continue
+        if result is not None:
+            check_result(fn, result)
+
+
+def check_result(fn: object, result: object) -> None:
+    """Raise if dropping what the deferred `fn` returned would lose work or an error."""
+    if type(result) is CoroutineType:
+        result.close()
+        raise UsageError(
+            f"{caller_name()} deferred {name_of(fn)}, which is async, in a scope that cannot "
+            "await it. Use `@gofunc` on an `async def`, or `async with scope():`."
+        )
+    if hasattr(result, "gi_frame") or hasattr(result, "ag_frame"):
+        _check_generator(fn)
+    elif (error := boundary_failure(fn, result)) is not None:
+        throw(error)
+
+
+def _check_generator(fn: object) -> None:
+    if code_flags(fn) & (CO_GENERATOR | CO_ASYNC_GENERATOR):
+        raise UsageError(
+            f"{caller_name()} deferred {name_of(fn)}, a generator function, so its body "
+            "never ran. Defer a function without `yield`."
+        )
+
+
+def must_await(result: Any) -> bool:
+    """Report whether an async scope awaits this result of a deferred call."""
+    kind = type(result)
+    if kind is GeneratorType:
+        return bool(result.gi_code.co_flags & CO_ITERABLE_COROUTINE)
+    # A future may be any stray value, as from `defer(tasks.pop, key)`.
+    return hasattr(kind, "__await__") and not hasattr(kind, "_asyncio_future_blocking")
+
+
+def to_await(result: Any) -> Awaitable[object] | None:
+    """Return what inline code must await for this result of a deferred call."""
+    if type(result) is not CoroutineType and not must_await(result):
+        return None
+    guard = shield()
+    return result if guard is None else _shielded(result, guard)
+
+
+async def _shielded(awaitable: Awaitable[object], guard: AbstractContextManager[object]) -> object:
+    with guard:
+        return await awaitable

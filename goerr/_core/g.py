@@ -1,0 +1,114 @@
+"""`G`: the state of one goroutine, be it a thread, a greenlet or a task."""
+
+from __future__ import annotations
+
+import threading
+from itertools import count
+from sys import modules
+from types import CodeType, FrameType
+from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import WeakKeyDictionary, WeakValueDictionary
+
+if TYPE_CHECKING:
+    from goerr._core.records import PanicRecord
+    from goerr._core.unwinder import Unwinder
+
+ids = count(2)  # Goroutine 1 is the main thread.
+
+
+class Origin(NamedTuple):
+    """Where `go` started a goroutine."""
+
+    id: int
+    parent_id: int
+    module: str
+    code: CodeType
+    line: int
+    inner_groups: set[Any] | None  # Where its `Group` tracks the groups that children open.
+
+
+class G:
+    """Both chains are ordered oldest first and keyed by frame, Go's `sp` and `argp`."""
+
+    __slots__ = ("_defer", "_panic", "escaped", "id", "inner_groups", "origin")
+
+    def __init__(self, id: int, origin: Origin | None = None) -> None:
+        self.id = id
+        self.origin = origin
+        # The scopes with pending calls.
+        self._defer: dict[FrameType, Unwinder] = {}
+        # For each frame that is running deferred calls, what those calls may recover.
+        self._panic: dict[FrameType, PanicRecord | None] = {}
+        # Chains of panics on their way between two scopes, by id of their exception.
+        self.escaped: WeakValueDictionary[int, PanicRecord] | None = None
+        self.inner_groups = None if origin is None else origin.inner_groups
+
+
+# The goroutines that `go` and `Group` have started and that have not ended, by handle.
+# A task's `G` is made from its entry when it first needs one.
+running: dict[Any, Origin] = {}
+
+_thread = threading.local()
+_by_trio_task: WeakKeyDictionary[object, G] = WeakKeyDictionary()
+
+
+def current_g() -> G:
+    """Find the running goroutine by its owner. A context variable would be inherited."""
+    # Only a library that is loaded can be running us, so goerr imports none of them.
+    try:
+        if "asyncio" in modules and (loop := modules["asyncio"]._get_running_loop()):
+            task = modules["asyncio"].current_task(loop)
+            if task is not None:
+                return g_of(task)
+        if "trio" in modules and (task := trio_task()):
+            return _by_trio_task.get(task) or _by_trio_task.setdefault(task, G(next(ids)))
+        if "greenlet" in modules and (greenlet := _child_greenlet()) is not None:
+            return g_of(greenlet)
+    except AttributeError:  # The library is still being imported.
+        pass
+    try:
+        g: G = _thread.g
+    except AttributeError:
+        g = _thread.g = g_of(threading.current_thread())
+    return g
+
+
+def g_of(owner: Any) -> G:
+    """Return the `G` of a thread, a greenlet or an asyncio task.
+
+    The owner holds it, so an abandoned owner is collected, and its defers run, even if
+    they refer back to it.
+    """
+    try:
+        g: G = owner._goerr_g
+    except AttributeError:
+        origin = running.get(owner)
+        number = 1 if owner is threading.main_thread() else origin.id if origin else next(ids)
+        g = owner._goerr_g = G(number, origin)
+    return g
+
+
+def become(g: G) -> None:
+    """Make `g` the goroutine of this thread, which gevent may have made a greenlet."""
+    if "greenlet" in modules and (greenlet := _child_greenlet()) is not None:
+        greenlet._goerr_g = g
+    else:
+        _thread.g = vars(threading.current_thread())["_goerr_g"] = g
+
+
+def asyncio_task() -> Any:
+    """Return the running asyncio task, if there is one."""
+    asyncio: Any = modules.get("asyncio")
+    loop = hasattr(asyncio, "current_task") and asyncio._get_running_loop()
+    return asyncio.current_task(loop) if loop else None
+
+
+def trio_task() -> Any:
+    """Return the running trio task, if there is one."""
+    lowlevel: Any = getattr(modules.get("trio"), "lowlevel", None)
+    return lowlevel.current_task() if lowlevel and lowlevel.in_trio_task() else None
+
+
+def _child_greenlet() -> Any:
+    greenlet = modules["greenlet"].getcurrent()
+    return None if greenlet.parent is None else greenlet

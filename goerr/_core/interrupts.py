@@ -1,0 +1,71 @@
+"""What becomes of an interrupt and a panic when one arrives during the other."""
+
+import sys
+from functools import partial
+from types import FrameType
+from typing import Any
+
+from goerr._core.cancellation import (
+    cancel_requests,
+    is_asyncio_cancellation,
+    is_trio_cancellation,
+    shield,
+)
+from goerr._core.frames import outward
+from goerr._core.g import G, asyncio_task
+from goerr._core.records import PanicRecord, leave_on_traceback
+
+
+def still_applies(record: PanicRecord, baseline: int | None, body: FrameType | None) -> bool:
+    """Report whether `record` resumes, now that the panic that aborted it has ended.
+
+    `baseline` is the task's count of cancellations when the recovering scope began, and
+    `body` the frame of its function if that has finished.
+    """
+
+    def applies(exception: BaseException) -> bool:
+        if isinstance(exception, Exception):
+            return False
+        if isinstance(exception, BaseExceptionGroup):
+            return any(map(applies, exception.exceptions))
+        if is_asyncio_cancellation(exception):
+            now = cancel_requests()
+            return now >= record.requests or (baseline is not None and now > baseline)
+        if is_trio_cancellation(exception):
+            return shield() is not None
+        if isinstance(exception, GeneratorExit):
+            if exception.__traceback__ is None:  # It ended one deferred await, no more.
+                return False
+            generator = exception.__traceback__.tb_frame
+            return generator is body or generator in outward(sys._getframe(1))
+        return True
+
+    return applies(record.exception)
+
+
+def send_on(record: PanicRecord, g: G) -> None:
+    """Prepare an exception that has aborted others to leave its scope."""
+    panic = record.pending_panic()
+    if panic is not None and is_asyncio_cancellation(record.exception):
+        # A cancelled task ends in silence, and goerr may not have started this one.
+        task = asyncio_task()
+        if task is not None:
+            task.add_done_callback(partial(_report, panic, record.requests))
+    leave_on_traceback(record, g)
+
+
+def take_lost_panic(record: PanicRecord) -> PanicRecord | None:
+    """Return the panic that the interrupt at `record` would hide, marked as dealt with."""
+    panic = record.pending_panic()
+    if panic is not None:
+        panic.recovered = True
+        panic = PanicRecord(panic.exception, panic.link)
+    return panic
+
+
+def _report(panic: PanicRecord, requests: int, task: Any) -> None:
+    if task.cancelled() and task.cancelling() >= requests and not panic.recovered:
+        panic.recovered = True
+        message = "The task was cancelled during a panic, which nothing recovered"
+        context = {"message": message, "exception": panic.exception, "task": task}
+        task.get_loop().call_exception_handler(context)

@@ -1,0 +1,85 @@
+"""Raise and link users' exceptions without disturbing what they already record.
+
+Everything goes through `BaseException`'s own descriptors, which work on frozen
+dataclasses too.
+"""
+
+from collections.abc import Callable, Generator, Iterable
+from itertools import pairwise
+from types import TracebackType, coroutine
+from typing import Any, NoReturn
+
+_slots: Any = vars(BaseException)
+set_cause: Callable[[BaseException, BaseException | None], None] = _slots["__cause__"].__set__
+set_context: Callable[[BaseException, BaseException | None], None] = _slots["__context__"].__set__
+set_traceback: Callable[[BaseException, TracebackType | None], object]
+set_traceback = BaseException.with_traceback
+
+
+def throw(exception: BaseException) -> NoReturn:
+    """Raise `exception`, keeping its context and leaving this frame off its traceback."""
+    context, traceback = exception.__context__, exception.__traceback__
+    try:
+        raise exception
+    except BaseException:
+        set_context(exception, context)
+        set_traceback(exception, traceback)
+        raise
+
+
+def hide_frame(exception: BaseException) -> None:
+    """Take the frame that has just caught `exception` off its traceback."""
+    traceback = exception.__traceback__
+    set_traceback(exception, traceback and traceback.tb_next)
+
+
+@coroutine
+def handling(exception: BaseException, steps: Any) -> Generator[Any, Any, None]:
+    """Run the generator `steps` with `exception` as `sys.exception()`."""
+    try:
+        throw(exception)
+    except BaseException as caught:
+        if caught is not exception:
+            raise
+        hide_frame(exception)
+        yield from steps
+
+
+def link_contexts(exceptions: Iterable[BaseException]) -> None:
+    """Make the `__context__` chain of the first exception hold all the others.
+
+    Python has usually done so already. It drops links when an exception that is on the
+    chain is raised again, and makes none in a coroutine that was resumed by `throw`.
+    """
+    chain: list[BaseException] = []
+    seen: set[int] = set()
+    for start in exceptions:
+        missing = []
+        link: BaseException | None = start
+        while link is not None and id(link) not in seen:
+            seen.add(id(link))
+            missing.append(link)
+            link = link.__context__
+        if missing:
+            # Keep the newest on top, and shared ancestors, such as an exception that
+            # the caller is handling, at the bottom.
+            ancestors = (at for at, known in enumerate(chain) if at and known is link)
+            at = next(ancestors, len(chain))
+            chain[at:at] = missing
+    for newer, older in pairwise([*chain, None]):
+        assert newer is not None
+        set_context(newer, older)
+
+
+def show_with(exception: BaseException, heading: str, other: BaseException) -> None:
+    """Make `other` appear wherever `exception` is printed."""
+    from traceback import format_exception
+
+    # Contexts lead back to `exception` and its notes, so printing them would compound.
+    context = other.__context__
+    set_context(other, None)
+    try:
+        text = "".join(format_exception(other)).rstrip()
+    finally:
+        set_context(other, context)
+    vars(exception).setdefault("__notes__", []).append(f"{heading}\n{text}")

@@ -1,0 +1,277 @@
+"""The one unwinder: what runs next, what `recover()` sees and what propagates.
+
+Sync and async, chained and open-coded scopes all come here as soon as anything fails.
+The owner of a scope drives it like this:
+
+    except BaseException:
+        if unwinder.unwind(sys.exception()):
+            raise
+    return unwinder.outcome()
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Awaitable, Generator
+from contextlib import nullcontext
+from types import CoroutineType, FrameType, coroutine
+from typing import Any, Protocol
+
+from goerr._core import headroom
+from goerr._core.callables import as_pair, failure_in, is_async
+from goerr._core.calls import (
+    ALWAYS,
+    ASYNC_EXIT,
+    EXIT,
+    ON_RAISE,
+    Call,
+    NamedResult,
+    check_result,
+    must_await,
+)
+from goerr._core.cancellation import shield
+from goerr._core.frames import CO_COROUTINE, caller_name
+from goerr._core.g import G, current_g
+from goerr._core.interrupts import send_on, still_applies
+from goerr._core.raising import handling, hide_frame, link_contexts, show_with, throw
+from goerr._core.records import PanicRecord, claim
+
+# The frames that are running deferred calls, in any goroutine. While there are none,
+# `recover()` need not even find its `G`.
+unwinding: dict[FrameType, None] = {}
+
+
+class Edge(Protocol):
+    """What a boundary does once all its deferred calls have run."""
+
+    @property
+    def pairs(self) -> bool:
+        """Whether the caller gets a `(value, err)` pair."""
+
+    def stops(self, exception: Exception) -> bool:
+        """Report whether this boundary recovers the panic."""
+
+    def convert(self, exception: Exception) -> object:
+        """Return the exception to raise instead, or else the scope's result."""
+
+
+class Unwinder:
+    """The pending calls of one scope, and all that has gone wrong in it."""
+
+    g: G
+    panic: PanicRecord | None = None  # What is unwinding the scope, newest first.
+    failed = False
+    stopped: BaseException | None = None  # The last failure that no longer propagates.
+    returned_error: BaseException | None = None
+    escaping: BaseException | None = None
+    body: FrameType | None = None  # The wrapped function's frame, on the chained path.
+    closing = False  # `close()` is ending the frame, so it cannot suspend.
+    abandoned = False
+
+    def __init__(
+        self,
+        calls: list[Call],
+        result: object = None,
+        named: NamedResult[Any] | None = None,
+        edge: Edge | None = None,
+        baseline: int | None = None,
+    ) -> None:
+        self.calls = calls
+        self.result = result
+        self.named = named
+        self.edge = edge
+        self.baseline = baseline  # `Task.cancelling()` when the scope began.
+
+    def unwind(self, exception: BaseException | None, awaits: bool = False) -> bool:
+        """Run every pending call. Report whether `exception` simply carries on."""
+        borrowed = type(exception) is RecursionError and headroom.borrow()
+        try:
+            first = self._begin(exception)
+            while self.calls:
+                steps = self._next_calls(awaits)
+                for _ in steps:  # An await would suspend a frame that is being closed.
+                    self.abandoned = True
+                    steps.close()
+            return self._conclude(first)
+        finally:
+            if borrowed:
+                headroom.give_back()
+
+    async def unwind_async(self, exception: BaseException | None) -> bool:
+        """As `unwind`, awaiting what the calls return."""
+        if type(exception) is GeneratorExit and _ends_coroutine(exception):
+            self.closing = True
+            return self.unwind(exception, awaits=True)
+        borrowed = type(exception) is RecursionError and headroom.borrow()
+        try:
+            first = self._begin(exception)
+            while self.calls:
+                await self._next_calls(awaits=True)
+            return self._conclude(first)
+        except GeneratorExit:
+            # Closed during a deferred await. The owner will not be resumed, so end here.
+            self.closing = True
+            self.unwind(None, awaits=True)
+            self.outcome()
+            raise
+        finally:
+            if borrowed:
+                headroom.give_back()
+
+    def outcome(self) -> Any:
+        """Return the scope's result, or raise what escapes it."""
+        # Tracebacks hold the owner's frame and so this object: keep nothing.
+        if self.escaping is not None:
+            exception, self.escaping = self.escaping, None
+            try:
+                throw(exception)
+            except BaseException:
+                hide_frame(exception)
+                raise
+        result = self.result if self.named is None else self.named.value
+        self.result = self.named = None
+        return as_pair(result) if self.edge is not None and self.edge.pairs else result
+
+    def raised(self, exception: BaseException) -> PanicRecord:
+        """Start a panic, Goexit or interrupt. It aborts the one under way."""
+        self.failed = True
+        self.panic = claim(exception, self.g, self.panic)
+        return self.panic
+
+    def _begin(self, exception: BaseException | None) -> PanicRecord | None:
+        self.g = current_g()
+        if self.result is not None:
+            self._note_result(self.result)
+        return None if exception is None else self.raised(exception)
+
+    def _note_result(self, result: object) -> None:
+        error = failure_in(result)
+        if error is not None and error is not self.returned_error:
+            self.returned_error = self.stopped = error
+            self.failed = True
+
+    def _next_calls(self, awaits: bool) -> Any:
+        steps = self._run_calls(awaits)
+        if self.panic is None or self.panic.exception is sys.exception():
+            return steps
+        return handling(self.panic.exception, steps)
+
+    @coroutine
+    def _run_calls(self, awaits: bool) -> Generator[Any, Any, None]:
+        """Run calls until the panic changes. This frame is their `argp`.
+
+        It is a generator so that one body serves both kinds of scope. Only an async
+        scope ever suspends it.
+        """
+        calls, record, g, argp = self.calls, self.panic, self.g, sys._getframe()
+        g._defer[argp], g._panic[argp], unwinding[argp] = self, record, None
+        try:
+            while calls and self.panic is record:
+                call: Any = calls[-1]
+                fn, args, kwargs, kind = call if type(call) is tuple else (call, (), {}, ALWAYS)
+                shown = None if kind == ALWAYS else self._failure()
+                if kind == ON_RAISE and not self.failed:
+                    del calls[-1]
+                    continue
+                if kind >= EXIT and shown is not None:
+                    args = type(shown), shown, shown.__traceback__
+                try:
+                    # One line, so that no interrupt comes between removal and call.
+                    del calls[-1]; result = fn(*args, **kwargs)  # fmt: skip
+                    if kind == ASYNC_EXIT or (awaits and kind < EXIT and must_await(result)):
+                        # Awaited from this frame, an `async def` is called directly.
+                        if type(result) is not CoroutineType or not is_async(fn):
+                            result = _indirectly(result)
+                        with (kind < EXIT and shield()) or nullcontext():
+                            result = yield from result
+                    if kind < EXIT and result is not None:
+                        check_result(fn, result)
+                    suppressed = kind >= EXIT and shown is not None and bool(result)
+                except BaseException as exception:
+                    hide_frame(exception)
+                    self.raised(exception)
+                    continue
+                if record is not None and record.recovered:
+                    self.stopped = record.exception
+                    self._end_panic(record)
+                elif suppressed and record is not None:
+                    self._end_panic(record)
+                elif suppressed:
+                    self.stopped = None
+        finally:
+            del g._defer[argp], g._panic[argp], unwinding[argp], argp
+
+    def _failure(self) -> BaseException | None:
+        """Return the exception to show a context manager's exit."""
+        if self.named is not None:
+            self._note_result(self.named.value)
+        return self.stopped if self.panic is None else self.panic.exception
+
+    def _end_panic(self, ended: PanicRecord) -> None:
+        """Drop records down to the first Goexit or interrupt that still applies."""
+        record = ended.link
+        while record is not None and not still_applies(record, self.baseline, self.body):
+            record = record.link
+        self.panic = record
+
+    def _conclude(self, first: PanicRecord | None) -> bool:
+        if self.panic is not None and (self.panic is not first or self.returned_error):
+            errors = [record.exception for record in self.panic]
+            link_contexts(errors if self.returned_error is None else [*errors, self.returned_error])
+        if self.edge is not None and self.panic is not None:
+            self._cross(self.edge, self.panic)
+        if self.closing:
+            self._tell_closer()
+        record = self.panic
+        self.panic = self.stopped = self.returned_error = None
+        if record is None:
+            return False
+        self.result = self.named = None
+        if record is not first:
+            self.escaping = record.exception
+        if record.link is not None:
+            send_on(record, self.g)
+        return record is first
+
+    def _cross(self, edge: Edge, record: PanicRecord) -> None:
+        """Let a boundary recover the panic, as its outermost deferred call would."""
+        error = record.exception
+        if not isinstance(error, Exception) or not edge.stops(error):
+            return
+        self._end_panic(record)
+        if self.panic is not None:
+            show_with(self.panic.exception, "A deferred call failed meanwhile:", error)
+        elif isinstance(converted := edge.convert(error), BaseException):
+            link_contexts([converted, error])
+            self.raised(converted)
+        else:
+            self.result, self.named = converted, None
+
+    def _tell_closer(self) -> None:
+        """Raise what `close()` would otherwise swallow along with `GeneratorExit`."""
+        if self.panic is None:
+            lost, older = None, []
+        else:
+            lost, older = self.panic.pending_panic(), [self.panic.exception]
+        if self.abandoned:
+            error: BaseException = RuntimeError(
+                f"{caller_name()} was closed, so a deferred await could not finish. "
+                "Cancel its task, or use `aclose()`, to let deferred calls await."
+            )
+        elif lost is not None and lost is not self.panic:
+            error = lost.exception
+        else:
+            return
+        link_contexts([error, *older])
+        self.raised(error)
+
+
+def _ends_coroutine(exception: GeneratorExit) -> bool:
+    """An async generator may await in `aclose()`. A coroutine that is closed never may."""
+    caught_in = exception.__traceback__
+    return caught_in is not None and bool(caught_in.tb_frame.f_code.co_flags & CO_COROUTINE)
+
+
+async def _indirectly(awaitable: Awaitable[object]) -> object:
+    """Stand in for the frame that returned `awaitable`: it counts as a level."""
+    return await awaitable

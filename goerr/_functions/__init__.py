@@ -1,0 +1,1 @@
+"""Scopes for functions and blocks, on both paths, and the boundaries built on them."""

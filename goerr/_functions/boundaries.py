@@ -1,0 +1,219 @@
+"""Boundaries: panic inside a package, return errors between packages."""
+
+# An async function is also a function, and the first overload that fits wins.
+# mypy: disable-error-code="overload-overlap"
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Coroutine
+from types import CoroutineType
+from typing import Any, NamedTuple, Never, ParamSpec, Protocol, TypeAlias, TypeVar, cast, overload
+
+from goerr._core.callables import (
+    BOUNDARY_MARK,
+    as_pair,
+    code_flags,
+    reject_uncallable,
+)
+from goerr._core.calls import must_await
+from goerr._core.cancellation import baseline_requests
+from goerr._core.exceptions import UsageError, panic_value, safe_text
+from goerr._core.frames import CO_ASYNC_GENERATOR, CO_GENERATOR, caller_name, name_of
+from goerr._core.panics import panic
+from goerr._core.raising import set_cause
+from goerr._core.unwinder import Unwinder
+from goerr._functions.blocks import scope
+from goerr._functions.gofunc import F, decorate
+from goerr.errors import as_
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# With `None` in place of `Any`, checkers would reject a use of `value` after `if err:`.
+Result: TypeAlias = tuple[T, None] | tuple[Any, Exception]
+Only: TypeAlias = type | tuple[type, ...] | None
+
+
+class _Edge(NamedTuple):
+    """Turns a panic into an `error_type`, or into a `(None, err)` result without one."""
+
+    only: Only
+    error_type: type[Exception] | None
+
+    @property
+    def pairs(self) -> bool:
+        return self.error_type is None
+
+    def stops(self, exception: Exception) -> bool:
+        if isinstance(exception, UsageError):
+            return False
+        if self.error_type is not None and isinstance(exception, self.error_type):
+            return False
+        if self.only is None or isinstance(panic_value(exception), self.only):
+            return True
+        return as_(exception, self.only) is not None
+
+    def convert(self, exception: Exception) -> object:
+        if self.error_type is None:
+            return None, exception
+        try:
+            error = self.error_type(safe_text(exception))
+        except Exception as problem:
+            name = self.error_type.__qualname__
+            error = UsageError(
+                f"raise_as({name}) in {caller_name()} cannot build a {name} from one message: "
+                f"{safe_text(problem)}. Use a class that `{name}(message)` can make."
+            )
+        set_cause(error, exception)
+        return error
+
+
+_CATCH_ALL = _Edge(None, None)
+
+
+class _BoundaryDecorator(Protocol):
+    @overload
+    def __call__(self, fn: Callable[P, Never], /) -> Callable[P, Result[Never]]: ...
+    @overload
+    def __call__(
+        self, fn: Callable[P, Coroutine[Any, Any, T]], /
+    ) -> Callable[P, Coroutine[Any, Any, Result[T]]]: ...
+    @overload
+    def __call__(self, fn: Callable[P, T], /) -> Callable[P, Result[T]]: ...
+
+
+@overload
+def boundary(fn: Callable[P, Never], /) -> Callable[P, Result[Never]]: ...
+@overload
+def boundary(
+    fn: Callable[P, Coroutine[Any, Any, T]], /
+) -> Callable[P, Coroutine[Any, Any, Result[T]]]: ...
+@overload
+def boundary(fn: Callable[P, T], /) -> Callable[P, Result[T]]: ...
+@overload
+def boundary(*, only: Only = None) -> _BoundaryDecorator: ...
+def boundary(fn: Any = None, /, *, only: Only = None) -> Any:
+    """Make a `@gofunc` that returns `(value, None)`, or `(None, err)` after a panic.
+
+    With `only`, convert just the panics whose value is of that type or wraps one.
+    Interrupts, `Goexit` and `UsageError` always pass through.
+    """
+    edge = _Edge(_checked_only(only, "boundary"), None)
+
+    def decorator(fn: Any) -> Any:
+        if isinstance(fn, type):
+            raise UsageError(
+                f"@boundary needs a function, but got the class {fn.__qualname__}. To convert "
+                f"only that type, write `@boundary(only={fn.__qualname__})`."
+            )
+        if code_flags(getattr(fn, "__func__", fn)) & (CO_GENERATOR | CO_ASYNC_GENERATOR):
+            raise UsageError(
+                f"@boundary cannot return a pair from {name_of(fn)}, which is a generator. "
+                "Use `@raise_as(YourError)`."
+            )
+        decorated = decorate(fn, edge, "boundary")
+        setattr(getattr(decorated, "__func__", decorated), BOUNDARY_MARK, True)
+        return decorated
+
+    return decorator if fn is None else decorator(fn)
+
+
+class raise_as(scope):
+    """A scope, for a function or a block, that a panic leaves as `error_type(str(err))`.
+
+    The new exception is raised from the old. An `error_type` passes unchanged.
+    """
+
+    __module__ = "goerr"
+
+    def __init__(self, error_type: type[Exception], /, *, only: Only = None) -> None:
+        if not (isinstance(error_type, type) and issubclass(error_type, Exception)):
+            raise UsageError(
+                f"raise_as() in {caller_name()} needs an Exception class, but got "
+                f"{name_of(error_type)}. Write `@raise_as(YourError)`."
+            )
+        self._edge = _Edge(_checked_only(only, "raise_as"), error_type)
+
+    def __call__(self, fn: F, /) -> F:
+        decorated: F = decorate(fn, self._edge, "raise_as(...)")
+        return decorated
+
+
+def _checked_only(only: Only, verb: str) -> Only:
+    try:
+        isinstance(None, () if only is None else only)
+    except TypeError:
+        raise UsageError(
+            f"{verb}(only=...) in {caller_name()} needs a type or a tuple of types, but got "
+            f"{only!r}. Write `only=YourError` or `only=(OneError, OtherError)`."
+        ) from None
+    return only
+
+
+def catch(fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Result[T]:
+    """Call `fn` and return `(value, None)`, or `(None, err)` if it panics."""
+    __tracebackhide__ = True
+    if not callable(fn):
+        reject_uncallable("catch", fn)
+    try:
+        value: Any = fn(*args, **kwargs)
+    except Exception as exception:
+        unwinder = Unwinder([], edge=_CATCH_ALL)
+        if unwinder.unwind(exception):
+            raise
+    else:
+        if type(value) is not CoroutineType:
+            result: Result[T] = as_pair(value)
+            return result
+        value.close()
+        raise UsageError(
+            f"catch() in {caller_name()} cannot wait for {name_of(fn)}, which is async. "
+            "Write `await catch_async(fn, arg)`."
+        )
+    return cast("Result[T]", unwinder.outcome())
+
+
+@overload
+async def catch_async(
+    fn: Callable[P, Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs
+) -> Result[T]: ...
+@overload
+async def catch_async(fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Result[T]: ...
+async def catch_async(fn: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """As `catch`, awaiting what `fn` returns if it can be awaited."""
+    __tracebackhide__ = True
+    if not callable(fn):
+        reject_uncallable("catch_async", fn)
+    baseline = baseline_requests()
+    try:
+        value = fn(*args, **kwargs)
+        if hasattr(value, "__await__") or must_await(value):
+            value = await value
+        return as_pair(value)
+    except Exception as exception:
+        unwinder = Unwinder([], edge=_CATCH_ALL, baseline=baseline)
+        if unwinder.unwind(exception):
+            raise
+    return unwinder.outcome()
+
+
+def must(result: Result[T], /) -> T:
+    """Return the value of a `(value, err)` pair, or panic with its error."""
+    __tracebackhide__ = True
+    pair: Any = result
+    if isinstance(pair, tuple) and len(pair) == 2:
+        if pair[1] is None:
+            value: T = pair[0]
+            return value
+        if isinstance(pair[1], BaseException):
+            try:
+                panic(pair[1])
+            finally:
+                del result, pair  # The traceback holds this frame.
+    if type(pair) is CoroutineType:
+        pair.close()
+    raise UsageError(
+        f"must() in {caller_name()} needs a (value, error) pair, but got "
+        f"{type(pair).__qualname__}. Write `must(f())` or `must(await f())` for a "
+        "`@boundary`, and `must(catch(f))` for any other function."
+    )

@@ -1,0 +1,191 @@
+"""The code around an open-coded body. Every function gets this one shape:
+
+    PROLOGUE
+    try:
+        try:
+            BODY
+        except:
+            result = Panicked
+            raise
+        finally:
+            if result is not Panicked:
+                run the calls inline, and return
+    except:
+        hand the pending calls to the unwinder
+
+None of Go's rules are here: the inline code runs only while nothing has failed.
+"""
+
+import ast
+from textwrap import indent
+from typing import Any
+
+from goerr._core.calls import ASYNC_EXIT, EXIT, ON_RAISE
+from goerr._core.frames import CO_ASYNC_GENERATOR, CO_COROUTINE
+from goerr._core.unwinder import Edge
+from goerr._functions.opencode.fragments import fragment
+from goerr._functions.opencode.layout import Layout, Site
+from goerr._functions.opencode.source import Function
+
+_SHAPE = """
+try:
+    try:
+        @result = None
+    except:
+        @result = $Panicked
+        raise
+    finally:
+        if @result is not $Panicked:
+{inline}
+except:
+{unwind}
+"""
+
+# If the stack is too full for the unwinder, or an interrupt strikes inside it, the frame
+# makes the calls itself, as `finally` would. It may call no Python code of goerr's.
+_LAST_RESORT = """
+while @calls:
+    @failure = $exception()
+    @fn = @calls[-1]
+    @fn, @args, @kwargs, @kind = @fn if $type(@fn) is $tuple else (@fn, (), {{}}, 0)
+    if @kind >= {exit}: @args = $exc_info()
+    try:
+        del @calls[-1]
+        @value = @fn(*@args, **@kwargs)
+        {wait}
+    except $BaseException as @error:
+        if @error is not @failure:
+            $__setattr__(@error, "__context__", @failure.__context__)
+            $__setattr__(@failure, "__context__", @error)
+"""
+
+
+def wrap_body(function: Function, layout: Layout, flags: int, edge: Edge | None) -> None:
+    """Put the scaffold around the body of `function`, whose sites are rewritten."""
+    writer = _Writer(layout, flags, edge)
+    has_docstring = ast.get_docstring(function, clean=False) is not None
+    docstring, body = function.body[:has_docstring], function.body[has_docstring:]
+
+    # The way out is on the `def` line, so each line of the body still runs only when the
+    # user would expect it to.
+    header = ast.Pass(lineno=function.lineno, col_offset=function.col_offset)
+    header.end_lineno, header.end_col_offset = function.lineno, function.col_offset
+    shape: Any = fragment(writer.shape(), header)[0]
+    inner = shape.body[0]
+    start = body[0] if body else header
+    inner = ast.Try(body + inner.body, inner.handlers, [], inner.finalbody)
+    outer = ast.Try([ast.copy_location(inner, start)], shape.handlers, [], [])
+    prologue = fragment(writer.prologue(), start)
+    function.body = [*docstring, *prologue, ast.copy_location(outer, start)]
+
+
+class _Writer:
+    """Writes the scaffold as text, with only the parts that this function needs."""
+
+    def __init__(self, layout: Layout, flags: int, edge: Edge | None) -> None:
+        self._layout = layout
+        self._edge = edge
+        self._is_async = bool(flags & (CO_COROUTINE | CO_ASYNC_GENERATOR))
+        self._returns = not flags & CO_ASYNC_GENERATOR
+        self._named = "@named" if layout.has_named_result else "None"
+        self._result = "@result"
+        if layout.has_named_result:
+            self._result = "(@result if @named is None else @named.value)"
+
+    def prologue(self) -> str:
+        lines = ["@result = None", *(f"{site.slot} = None" for site in self._layout.slots)]
+        lines.append("@calls = []" if self._layout.has_stack else "@calls = ()")
+        if self._layout.has_named_result:
+            lines.append("@named = None")
+        if self._is_async:
+            lines.append("@baseline = $baseline_requests()")
+        return "\n".join(lines)
+
+    def shape(self) -> str:
+        inline, unwind = _block(self._inline(), 3), _block(self._unwind(), 1)
+        return _SHAPE.format(inline=inline, unwind=unwind)
+
+    def _inline(self) -> list[str]:
+        layout = self._layout
+        start = ["if @named is not None: @named.value = @result"] if layout.has_named_result else []
+        steps = [_break_if_failed("@result")] if layout.watches_failure else []
+        if layout.has_stack:
+            if not self._is_async:
+                steps.append(f"$run_inline(@calls, {self._named})")
+            steps.append("if @calls: break")
+        steps += map(self._run_slot, reversed(layout.slots))
+        steps.append(self._return())
+        if not layout.watches_failure and not layout.has_stack:
+            return start + steps
+        # A `break` leaves the rest to the unwinder: an error was returned, say.
+        return [
+            *start,
+            f"while True:\n{_block(steps, 1)}",
+            *self._gather(),
+            self._new_unwinder("@result", "None"),
+            self._call_unwinder("None"),
+            "@result = @unwinder.outcome()",
+            self._return(),
+        ]
+
+    def _run_slot(self, site: Site) -> str:
+        steps = []
+        if site.kind >= ON_RAISE and self._layout.has_named_result:
+            steps.append(f"@value = {self._result}\n{_break_if_failed('@value')}")
+        steps.append(f"@fn = {site.slot}; {site.slot} = None")
+        call = site.call("@fn")
+        if site.kind >= EXIT:
+            steps.append(f"await {call}" if site.kind == ASYNC_EXIT else call)
+        elif site.kind != ON_RAISE:
+            steps.append(f"@value = {call}")
+            if self._is_async:
+                steps.append("if (@wait := $to_await(@value)) is not None: @value = await @wait")
+            steps.append("if @value is not None: $check_result(@fn, @value)")
+        return f"if {site.slot} is not None:\n{_block(steps, 1)}"
+
+    def _return(self) -> str:
+        if not self._returns:
+            return "return"
+        if self._edge is None or not self._edge.pairs:
+            return f"return {self._result}"
+        pair = "$as_pair(@value) if $isinstance(@value, $tuple) else (@value, None)"
+        return f"@value = {self._result}\nreturn {pair}"
+
+    def _unwind(self) -> list[str]:
+        result = "None if @result is $Panicked else @result"
+        attempt = [
+            self._new_unwinder(result, "None" if self._edge is None else "@edge"),
+            f"if {self._call_unwinder('$exception()')}: raise",
+        ]
+        wait = f"if @kind == {ASYNC_EXIT} or $type(@value) is $coroutine: await @value"
+        last_resort = _LAST_RESORT.format(exit=EXIT, wait=wait if self._is_async else "")
+        return [
+            *self._gather(),
+            "if not @calls: raise" if self._edge is None else "",
+            f"try:\n{_block(attempt, 1)}\nfinally:{_block([last_resort], 1)}",
+            "return @unwinder.outcome()" if self._returns else "@unwinder.outcome()",
+        ]
+
+    def _gather(self) -> list[str]:
+        """Move the slots to the bottom of the stack, as Go adds them to the chain."""
+        return [
+            f"if {site.slot} is not None: @calls = [{site.record(site.slot)}, *@calls]; "
+            f"{site.slot} = None"
+            for site in reversed(self._layout.slots)
+        ]
+
+    def _new_unwinder(self, result: str, edge: str) -> str:
+        baseline = "@baseline" if self._is_async else "None"
+        return f"@unwinder = $Unwinder(@calls, {result}, {self._named}, {edge}, {baseline})"
+
+    def _call_unwinder(self, exception: str) -> str:
+        method = "await @unwinder.unwind_async" if self._is_async else "@unwinder.unwind"
+        return f"{method}({exception})"
+
+
+def _break_if_failed(value: str) -> str:
+    return f"if $isinstance({value}, $tuple) and $failure_in({value}) is not None: break"
+
+
+def _block(lines: list[str], depth: int) -> str:
+    return indent("\n".join(lines), "    " * depth)

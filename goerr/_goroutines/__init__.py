@@ -1,0 +1,1 @@
+"""Goroutines on threads and asyncio, their reports, and the crash."""

@@ -1,0 +1,166 @@
+"""End the process at once, as Go does, without losing text that was already written."""
+
+import atexit
+import gc
+import io
+import os
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cache
+from typing import Any, NoReturn
+
+from goerr._core.g import g_of, running
+
+# In seconds. A crash takes at most PATIENCE, and then one more round of flushing.
+_PATIENCE = 3.5
+_FLUSH_TIME = 1.0
+_STUCK_AFTER = 0.1
+
+_ending = threading.Lock()  # Taken for good by whoever ends the process.
+_ender: int | None = None
+_status = 0
+_handlers_done = threading.Event()
+
+
+def end_process(status: int, message: Callable[[], str], *, run_atexit: bool) -> NoReturn:
+    """Print `message()`, flush everything and exit. Only the first caller gets to."""
+    global _ender, _status
+    if not _ending.acquire(blocking=False):
+        if _ender != threading.get_ident():
+            _park()
+        _give_up()  # An `atexit` handler has failed in turn.
+    try:
+        _ender, _status = threading.get_ident(), status
+        main_runs_handlers = _main_is_exiting()
+        if not main_runs_handlers:
+            atexit.register(_hold_main)
+        # Not a daemon, so that main waits for it rather than exit with its own status.
+        _start(_watchdog, daemon=False)
+        _attempt([lambda: sys.stdout.flush()], _STUCK_AFTER)
+        write_stderr(message())
+        flush_everything()
+        if run_atexit:
+            if main_runs_handlers:
+                _handlers_done.wait(_PATIENCE)
+            else:
+                atexit._run_exitfuncs()
+            flush_everything()
+    finally:
+        os._exit(status)
+
+
+def write_stderr(text: str) -> None:
+    with suppress(Exception):  # There is nowhere left to complain.
+        encoding = sys.stderr.encoding or "utf-8"
+        sys.stderr.write(text.encode(encoding, "backslashreplace").decode(encoding))
+        sys.stderr.flush()
+
+
+def flush_everything() -> None:
+    """Flush every logging handler and open file. Other goroutines may still use them."""
+    handler = getattr(sys.modules.get("logging"), "Handler", ())
+    objects: list[Any] = gc.get_objects()
+    # Handlers go first, as they write to files.
+    for kind in (handler, io.IOBase.__base__ or ()):
+        _attempt([item.flush for item in objects if issubclass(type(item), kind)], _FLUSH_TIME / 2)
+
+
+@cache
+def guard_exit() -> None:
+    """Make a normal exit mind the goroutines. The first `go` calls this."""
+    atexit.register(_LastHandler().arm)
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=running.clear)
+
+
+class _LastHandler:
+    """`atexit` lets go of its handlers once all have run, so `__del__` comes last."""
+
+    armed = False
+
+    def arm(self) -> None:
+        self.armed = True
+
+    def __del__(self) -> None:
+        if not self.armed or _ender == threading.get_ident():
+            return
+        _handlers_done.set()
+        if running:
+            _let_panics_finish()
+            flush_everything()
+        if not _ending.acquire(timeout=_PATIENCE + _FLUSH_TIME):
+            os._exit(_status)
+
+
+def _let_panics_finish() -> None:
+    """As in Go, a goroutine that is running its defers gets a moment to crash."""
+    deadline = time.monotonic() + _FLUSH_TIME
+    time.sleep(0.01)
+    while time.monotonic() < deadline and any(map(_is_panicking, threading.enumerate())):
+        time.sleep(0.01)
+    time.sleep(0.01)
+
+
+def _is_panicking(thread: threading.Thread) -> bool:
+    return any(g_of(thread)._panic.copy().values())
+
+
+def _main_is_exiting() -> bool:
+    return all(thread.daemon or not thread.is_alive() for thread in threading.enumerate())
+
+
+def _hold_main() -> None:
+    if _ender != threading.get_ident():
+        _park()
+
+
+def _park() -> None:
+    while True:
+        with suppress(BaseException):
+            time.sleep(_PATIENCE)
+
+
+def _watchdog() -> None:
+    time.sleep(_PATIENCE)
+    _give_up()
+
+
+def _give_up() -> NoReturn:
+    try:
+        flush_everything()
+    finally:
+        os._exit(_status)
+
+
+def _attempt(jobs: Iterable[Callable[[], object]], seconds: float) -> None:
+    """Run `jobs` for at most `seconds`. One that hangs does not hold up the rest."""
+    pending = deque(jobs)
+
+    def work() -> None:
+        while pending:
+            with suppress(BaseException):
+                pending.popleft()()
+
+    deadline = time.monotonic() + seconds
+    workers = []
+    while pending and time.monotonic() < deadline:
+        worker = _start(work, daemon=True)
+        if worker is None:
+            return work()
+        workers.append(worker)
+        worker.join(_STUCK_AFTER / 2)
+    for worker in workers:
+        worker.join(max(0, deadline - time.monotonic()))
+
+
+def _start(target: Callable[[], None], *, daemon: bool) -> threading.Thread | None:
+    thread = threading.Thread(target=target, daemon=daemon)
+    try:
+        thread.start()
+    except RuntimeError:  # No threads are left, or the interpreter is shutting down.
+        return None
+    return thread

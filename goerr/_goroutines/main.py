@@ -1,0 +1,130 @@
+"""`run`: the main goroutine, and the signals that end it."""
+
+from __future__ import annotations
+
+import signal
+import threading
+import time
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
+from functools import partial
+from types import CoroutineType
+from typing import Any, NoReturn, ParamSpec, TypeVar, overload
+
+from goerr._core.exceptions import Goexit, UsageError
+from goerr._core.frames import caller_name, name_of
+from goerr._core.g import current_g, running
+from goerr._goroutines.crash import goroutine_failed
+from goerr._goroutines.ending import end_process
+from goerr._goroutines.goroutine import reject_coroutine, running_loop, wants_task
+from goerr._goroutines.report import fatal_report
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_POLL_SECONDS = 0.01
+
+
+@overload
+def run(main: Callable[P, Coroutine[Any, Any, T]], /, *args: P.args, **kwargs: P.kwargs) -> T: ...
+@overload
+def run(main: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T: ...
+def run(main: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """Run `main`, sync or async, as the main goroutine, and return its result.
+
+    A panic that nothing recovers crashes the process. SIGTERM unwinds `main` as Ctrl-C
+    does, and then exits with status 143.
+    """
+    if wants_task(main, "run"):
+        if running_loop() is not None:
+            raise UsageError(
+                f"run({name_of(main)}) in {caller_name()} cannot start an event loop inside "
+                f"another. Write `await {name_of(main)}()`."
+            )
+        return _AsyncMain(partial(main, *args, **kwargs)).start()
+    with _handling_signals(_interrupt):
+        try:
+            result = main(*args, **kwargs)
+        except Goexit:
+            while running:
+                time.sleep(_POLL_SECONDS)
+            _deadlock()
+        except BaseException as exception:
+            goroutine_failed(exception)
+            raise
+    if type(result) is CoroutineType:
+        reject_coroutine(main, result)
+    return result
+
+
+class _AsyncMain:
+    """The first signal cancels `main`, which is how async code is interrupted."""
+
+    def __init__(self, main: Callable[[], Coroutine[Any, Any, object]]) -> None:
+        self._main = main
+        self._id = current_g().id
+        self._groups: set[Any] = set()
+        self._task: Any = None
+        self._signal: int | None = None
+
+    def start(self) -> object:
+        import asyncio
+
+        with _handling_signals(self._on_signal):
+            try:
+                return asyncio.run(self._run())
+            except asyncio.CancelledError:
+                if self._signal is None:
+                    raise
+        _interrupt(self._signal, None)
+
+    async def _run(self) -> object:
+        import asyncio
+
+        g = current_g()
+        g.id, g.inner_groups = self._id, self._groups
+        self._task = asyncio.current_task()
+        try:
+            return await self._main()
+        except Goexit:
+            while running:
+                await asyncio.sleep(_POLL_SECONDS)
+            _deadlock()
+        except BaseException as exception:
+            goroutine_failed(exception)
+            raise
+
+    def _on_signal(self, number: int, frame: object) -> None:
+        if self._signal is not None or self._task is None or self._task.done():
+            _interrupt(number, frame)
+        self._signal = number
+        self._task.cancel()
+        for group in self._groups.copy():  # At once, so that no more children start.
+            group._interrupt()
+        self._task.get_loop().call_soon_threadsafe(int)  # Wakes the loop.
+
+
+def _interrupt(number: int, frame: object) -> NoReturn:
+    raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
+
+
+@contextmanager
+def _handling_signals(handler: Callable[[int, Any], None]) -> Iterator[None]:
+    """Handle SIGINT and SIGTERM, unless the program does."""
+    defaults: dict[int, Any] = {}
+    if threading.current_thread() is threading.main_thread():
+        defaults = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: signal.SIG_DFL}
+    try:
+        for number, default in defaults.items():
+            if signal.getsignal(number) is default:
+                signal.signal(number, handler)
+        yield
+    finally:
+        for number, default in defaults.items():
+            if signal.getsignal(number) is handler:
+                signal.signal(number, default)
+
+
+def _deadlock() -> NoReturn:
+    message = "no goroutines (main called runtime.Goexit) - deadlock!"
+    end_process(2, partial(fatal_report, message, []), run_atexit=True)

@@ -1,0 +1,46 @@
+"""Every test runs twice: once open-coded and once chained."""
+
+import gc
+
+import pytest
+from hypothesis import settings
+
+from goerr._functions import gofunc
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+pytest_plugins = ["pytester"]
+
+
+@pytest.fixture(params=["open-coded", "chained"], autouse=True)
+def path(request, monkeypatch):
+    """Choose the path for all that the test decorates, in subprocesses too.
+
+    An open-coded run fails if any function fell back. pytest rewrites `assert`, so keep
+    asserts out of decorated functions, or mark the test `may_chain`.
+    """
+    open_coded = request.param == "open-coded"
+    monkeypatch.setenv("GOERR_OPEN_CODE", "1" if open_coded else "0")
+    fallbacks = []
+    make_plan = gofunc._make_plan
+
+    def watched(fn, edge):
+        plan = make_plan(fn, edge)
+        if not plan.mode.open_coded:
+            fallbacks.append(f"{fn.__qualname__}: {plan.mode.reason}")
+        return plan
+
+    monkeypatch.setattr(gofunc, "_make_plan", watched)
+    yield request.param
+    if open_coded and not request.node.get_closest_marker("may_chain"):
+        assert not fallbacks
+
+
+@pytest.fixture
+def no_gc():
+    """Turn the cycle collector off, so that only reference counts free anything."""
+    gc.collect()
+    gc.disable()
+    yield
+    gc.enable()

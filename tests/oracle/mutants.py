@@ -1,0 +1,139 @@
+"""Five ways to break the loaded runtime, to show that the oracle would notice.
+
+Each mutant has a witness: a tiny program, with what it sees under the rule and without.
+A patch that no longer applies, or that breaks something else instead, fails there.
+"""
+
+import sys
+from collections.abc import Callable
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+from unittest import mock
+
+from goerr import Goexit, Panic, defer, goexit, panic, recover, scope
+from goerr._core import panics, unwinder
+from goerr._core.g import current_g
+from goerr._core.records import PanicRecord
+
+
+def _recover_at_any_depth():
+    def newest_argp(caller):
+        return next((at for at, record in reversed(current_g()._panic.items()) if record), None)
+
+    return mock.patch.object(panics, "_argp", newest_argp)
+
+
+def _recover_again_and_again():
+    slot = PanicRecord.recovered
+
+    def read(record):
+        return sys._getframe(1).f_code is not recover.__code__ and slot.__get__(record)
+
+    return mock.patch.object(PanicRecord, "recovered", property(read, slot.__set__))
+
+
+def _resume(change):
+    """Change which older records go on unwinding once a newer panic is recovered."""
+    original = unwinder.still_applies
+
+    def applies(record, *context):
+        return change(record, original(record, *context))
+
+    return mock.patch.object(unwinder, "still_applies", applies)
+
+
+def _never_abort():
+    return _resume(lambda record, applies: applies or not record.recovered)
+
+
+def _lose_goexit():
+    return _resume(lambda record, applies: applies and not isinstance(record.exception, Goexit))
+
+
+def _unwind_oldest_first():
+    original = unwinder.Unwinder.raised
+
+    def raised(self, *arguments):
+        if not self.failed:
+            self.calls.reverse()
+        return original(self, *arguments)
+
+    return mock.patch.object(unwinder.Unwinder, "raised", raised)
+
+
+def _helper_recovers(see):
+    def helper():
+        see(recover())
+
+    with scope():
+        defer(lambda: helper())
+        panic("boom")
+
+
+def _recovers_twice(see):
+    with scope():
+        defer(lambda: see((recover(), recover())))
+        panic("boom")
+
+
+def _recovers_the_second_panic(see):
+    with scope():
+        defer(lambda: see(recover()))
+        defer(lambda: see(recover()))
+        defer(panic, "second")
+        panic("first")
+
+
+def _recovers_during_goexit(see):
+    with scope():
+        defer(lambda: see(recover()))
+        defer(panic, "boom")
+        goexit()
+    see("carried on")
+
+
+def _defers_two(see):
+    with scope():
+        defer(see, 1)
+        defer(see, 2)
+        panic("boom")
+
+
+class Mutant(NamedTuple):
+    patch: Callable
+    witness: Callable
+    right: list
+    wrong: list
+
+
+MUTANTS = {
+    "direct-call check": Mutant(_recover_at_any_depth, _helper_recovers, [None], ["boom"]),
+    "recover once": Mutant(
+        _recover_again_and_again, _recovers_twice, [("boom", None)], [("boom", "boom")]
+    ),
+    "aborting": Mutant(
+        _never_abort, _recovers_the_second_panic, ["second", None], ["second", "first"]
+    ),
+    "Goexit resuming": Mutant(
+        _lose_goexit, _recovers_during_goexit, ["boom"], ["boom", "carried on"]
+    ),
+    "order": Mutant(_unwind_oldest_first, _defers_two, [2, 1], [1, 2]),
+}
+
+
+@contextmanager
+def broken(rule):
+    """Run the block with one of Go's rules broken."""
+    mutant = MUTANTS[rule]
+    _expect(rule, mutant.right)
+    with mutant.patch():
+        _expect(rule, mutant.wrong)
+        yield
+
+
+def _expect(rule, expected):
+    seen = []
+    with suppress(Panic, Goexit):
+        MUTANTS[rule].witness(seen.append)
+    if seen != expected:
+        raise RuntimeError(f"The mutant for {rule!r} is out of date: saw {seen}, not {expected}.")

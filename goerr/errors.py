@@ -1,9 +1,12 @@
-"""Go's `errors` package, on `__cause__` and `ExceptionGroup`."""
+"""Go's `errors` package, on `__cause__` and `ExceptionGroup`.
+
+Nothing here recurses, since a loop that wraps or joins makes a tree of any depth.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar, overload
+from typing import Any, NoReturn, TypeVar, overload
 
 from goerr._core.exceptions import Error, Panic, UsageError, portable
 from goerr._core.frames import caller_name
@@ -13,48 +16,41 @@ __all__ = ["as_", "from_panic", "is_", "join", "new", "unwrap", "wrap"]
 E = TypeVar("E")
 
 
-class WrappedError(Error):
-    """An error with some context before it. It reads `text: cause`."""
-
-    def __init__(self, text: str, cause: BaseException | str) -> None:
-        super().__init__(text)
-        # Kept apart from `__cause__`, which a process pool overwrites. It is a `repr` if
-        # the cause could not cross a process boundary.
-        self.wrapped = cause
-        if isinstance(cause, BaseException):
-            self.__cause__ = cause
+class _Composite(Error):
+    """An error that is made of other errors."""
 
     def __str__(self) -> str:
         return _message(self)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self)!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Flat, as pickle recurses and a chain may be long.
-        texts, cause = [self.args[0]], self.wrapped
-        while type(cause) is WrappedError:
-            texts.append(cause.args[0])
-            cause = cause.wrapped
-        notes = {"__notes__": self.__notes__} if hasattr(self, "__notes__") else None
-        return _rewrap, (texts, portable(cause)), notes
+        return _assemble, (_flatten(self),)
 
 
-class JoinedError(ExceptionGroup[Exception]):
+class WrappedError(_Composite):
+    """An error with some context before it. It reads `text: cause`."""
+
+    # Kept apart from `__cause__`, which a process pool overwrites.
+    __slots__ = ("wrapped",)
+
+    def __init__(self, text: str, cause: BaseException) -> None:
+        super().__init__(text)
+        self.wrapped = self.__cause__ = cause
+
+
+class JoinedError(_Composite, ExceptionGroup[Exception]):
     """Several errors as one. It reads as their messages, one to a line."""
-
-    def __str__(self) -> str:
-        return _message(self)
 
     def derive(self, members: Sequence[Any], /) -> Any:
         return JoinedError(self.message, members)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        members = [
-            m if isinstance(m, Exception) else Error(m) for m in map(portable, self.exceptions)
-        ]
-        return JoinedError, (self.message, members), vars(self)
-
 
 def new(text: str, /) -> Exception:
     """Return a distinct error that reads `text`, to be kept as a sentinel."""
+    if not isinstance(text, str):
+        _reject("new", "a message", text, 'errors.new("not found")')
     return Error(text)
 
 
@@ -64,30 +60,37 @@ def wrap(err: None, text: str, /) -> None: ...
 def wrap(err: BaseException, text: str, /) -> Exception: ...
 def wrap(err: BaseException | None, text: str, /) -> Exception | None:
     """Return an error that reads `text: err` and unwraps to `err`; `None` for `None`."""
-    if err is None:
-        return None
-    _require(err, BaseException, "wrap", "errors.wrap(err, text)")
-    return WrappedError(text, err)
+    _require_error("wrap", err, 'errors.wrap(err, "read config")')
+    if not isinstance(text, str):
+        _reject("wrap", "a message", text, 'errors.wrap(err, "read config")')
+    return None if err is None else WrappedError(text, err)
 
 
 def unwrap(err: BaseException | None, /) -> BaseException | None:
     """Return the error that `err` wraps or was raised from, if any."""
-    if isinstance(err, WrappedError) and isinstance(err.wrapped, BaseException):
-        return err.wrapped
-    return None if err is None else err.__cause__
+    _require_error("unwrap", err, "errors.unwrap(errors.from_panic(value))")
+    return None if err is None else _cause(err)
 
 
 def is_(err: BaseException | None, target: BaseException | type[BaseException] | None, /) -> bool:
     """Report whether any error in the tree of `err` equals `target`, or is of that class."""
-    if err is None or target is None:
-        return err is target
+    _require_error("is_", err, "errors.is_(err, target)")
+    if target is None:
+        return err is None
     if isinstance(target, type):
-        return as_(err, target) is not None
+        return any(isinstance(node, target) for node in _tree(err))
+    if not isinstance(target, BaseException):
+        _reject("is_", "one error or class to look for", target, "errors.is_(err, KeyError)")
     return any(node is target or node == target for node in _tree(err))
 
 
 def as_(err: BaseException | None, kind: type[E] | tuple[type[E], ...], /) -> E | None:
     """Return the first error in the tree of `err` that is a `kind`, or `None`."""
+    _require_error("as_", err, "errors.as_(err, KeyError)")
+    try:
+        isinstance(err, kind)
+    except TypeError:
+        _reject("as_", "a class to look for", kind, "errors.is_(err, sentinel)")
     return next((node for node in _tree(err) if isinstance(node, kind)), None)
 
 
@@ -95,7 +98,9 @@ def join(*errs: Exception | None) -> ExceptionGroup[Exception] | None:
     """Return one error that holds all of `errs` but `None`; `None` if that leaves none."""
     members = [err for err in errs if err is not None]
     for member in members:
-        _require(member, Exception, "join", "errors.join(first, second)")
+        if not isinstance(member, Exception):
+            fix = "*errs" if isinstance(member, list | tuple) else "err, errors.from_panic(value)"
+            _reject("join", "an Exception or None", member, f"errors.join({fix})")
     return JoinedError("joined errors", members) if members else None
 
 
@@ -110,14 +115,18 @@ def from_panic(value: object, /) -> Exception | None:
     if value is None or isinstance(value, Exception):
         return value
     if isinstance(value, BaseException):
-        return WrappedError(f"interrupted by {type(value).__name__}", value)
+        interrupted = RuntimeError(f"interrupted by {type(value).__name__}")
+        interrupted.__cause__ = value
+        return interrupted
     return Panic(value)
+
+
+def _cause(err: BaseException) -> BaseException | None:
+    return err.wrapped if isinstance(err, WrappedError) else err.__cause__
 
 
 def _tree(err: BaseException | None) -> Iterator[BaseException]:
     """Yield `err` and all that it wraps, depth first as in Go, each error once."""
-    if err is not None:
-        _require(err, BaseException, "is_() or errors.as_", "errors.from_panic(recover())")
     seen = set()
     pending = [err]
     while pending:
@@ -125,7 +134,7 @@ def _tree(err: BaseException | None) -> Iterator[BaseException]:
         if node is not None and id(node) not in seen:
             seen.add(id(node))
             yield node
-            pending.append(unwrap(node))
+            pending.append(_cause(node))
             if isinstance(node, BaseExceptionGroup):
                 pending += reversed(node.exceptions)
 
@@ -147,15 +156,42 @@ def _message(err: BaseException) -> str:
     return "".join(parts)
 
 
-def _rewrap(texts: list[str], cause: Any) -> Any:
-    for text in reversed(texts):
-        cause = WrappedError(text, cause)
-    return cause
+def _flatten(err: BaseException) -> list[Any]:
+    """List the tree of `err` for pickle, each composite before its parts."""
+    items: list[Any] = []
+    pending = [err]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, WrappedError | JoinedError):
+            parts = (node.wrapped,) if isinstance(node, WrappedError) else node.exceptions
+            state = {name: portable(value) for name, value in vars(node).items()}
+            items.append((type(node), node.args[0], len(parts), state))
+            pending += reversed(parts)
+        else:
+            leaf = portable(node)
+            items.append(leaf if leaf is node else Error(leaf))
+    return items
 
 
-def _require(err: object, kind: type[BaseException], name: str, example: str) -> None:
-    if not isinstance(err, kind):
-        raise UsageError(
-            f"errors.{name}() in {caller_name()} needs an error or None, but got "
-            f"{type(err).__qualname__}. Write `{example}`."
-        )
+def _assemble(items: list[Any]) -> BaseException:
+    built: list[BaseException] = []
+    for item in reversed(items):
+        if type(item) is tuple:
+            kind, text, count, state = item
+            parts = [built.pop() for _ in range(count)]
+            item = kind(text, parts[0] if kind is WrappedError else parts)
+            vars(item).update(state)
+        built.append(item)
+    return built.pop()
+
+
+def _require_error(verb: str, err: object, example: str) -> None:
+    if err is not None and not isinstance(err, BaseException):
+        _reject(verb, "an error or None first", err, example)
+
+
+def _reject(verb: str, wanted: str, value: object, example: str) -> NoReturn:
+    got = f"the class {value.__qualname__}" if isinstance(value, type) else type(value).__qualname__
+    raise UsageError(
+        f"errors.{verb}() in {caller_name()} needs {wanted}, but got {got}. Write `{example}`."
+    ) from None

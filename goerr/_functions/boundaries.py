@@ -24,7 +24,7 @@ from goerr._core.raising import set_cause
 from goerr._core.unwinder import Unwinder
 from goerr._functions.blocks import scope
 from goerr._functions.gofunc import F, decorate
-from goerr.errors import as_
+from goerr.errors import _tree
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -49,9 +49,11 @@ class _Edge(NamedTuple):
             return False
         if self.error_type is not None and isinstance(exception, self.error_type):
             return False
-        if self.only is None or isinstance(panic_value(exception), self.only):
-            return True
-        return as_(exception, self.only) is not None
+        only = self.only
+        return only is None or any(
+            isinstance(error, only) or isinstance(panic_value(error), only)
+            for error in _tree(exception)
+        )
 
     def convert(self, exception: Exception) -> object:
         if self.error_type is None:
@@ -187,7 +189,7 @@ async def catch_async(fn: Any, /, *args: Any, **kwargs: Any) -> Any:
     baseline = baseline_requests()
     try:
         value = fn(*args, **kwargs)
-        if hasattr(value, "__await__") or must_await(value):
+        if hasattr(type(value), "__await__") or must_await(value):
             value = await value
         return as_pair(value)
     except Exception as exception:
@@ -210,10 +212,17 @@ def must(result: Result[T], /) -> T:
                 panic(pair[1])
             finally:
                 del result, pair  # The traceback holds this frame.
-    if type(pair) is CoroutineType:
-        pair.close()
+    _reject_pair(pair)
+
+
+def _reject_pair(pair: object) -> Never:
+    got = type(pair).__qualname__
+    if isinstance(pair, tuple) and len(pair) == 2:
+        got = f"({type(pair[0]).__qualname__}, {type(pair[1]).__qualname__})"
+    elif type(pair) is CoroutineType:
+        pair.close()  # Or a "never awaited" warning would follow the error.
     raise UsageError(
-        f"must() in {caller_name()} needs a (value, error) pair, but got "
-        f"{type(pair).__qualname__}. Write `must(f())` or `must(await f())` for a "
-        "`@boundary`, and `must(catch(f))` for any other function."
+        f"must() in {caller_name()} needs a (value, error) pair, but got {got}. Write "
+        "`must(f())` or `must(await f())` for a `@boundary`, and `must(catch(f))` for any "
+        "other function."
     )

@@ -45,12 +45,12 @@ def run_program(folder, source, *arguments, **env):
 
 def contexts(exception):
     """Return `exception` and its `__context__` chain, newest first."""
-    chain = []
+    chain = {}
     while exception is not None:
-        assert all(exception is not seen for seen in chain), "the chain has a cycle"
-        chain.append(exception)
+        assert id(exception) not in chain, "the chain has a cycle"
+        chain[id(exception)] = exception
         exception = exception.__context__
-    return chain
+    return list(chain.values())
 
 
 def fail(exception):

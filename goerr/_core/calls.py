@@ -42,7 +42,8 @@ class NamedResult(Generic[T]):
 def run_inline(calls: list[Call], named: NamedResult[Any] | None) -> None:
     """Run `calls` for as long as nothing fails. What remains is for the unwinder."""
     fn: Any
-    for fn in reversed(calls):
+    while calls:
+        fn = calls[-1]
         # Removal and call share a line, where no interrupt can come between them.
         if type(fn) is not tuple:
             del calls[-1]; result = fn()  # fmt: skip

@@ -66,6 +66,11 @@ def current_g() -> G:
             return g_of(greenlet)
     except AttributeError:  # The library is still being imported.
         pass
+    return thread_g()
+
+
+def thread_g() -> G:
+    """Return the `G` of this thread, whatever task or greenlet it is running."""
     try:
         g: G = _thread.g
     except AttributeError:

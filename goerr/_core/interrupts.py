@@ -22,25 +22,27 @@ def still_applies(record: PanicRecord, baseline: int | None, body: FrameType | N
     `baseline` is the task's count of cancellations when the recovering scope began, and
     `body` the frame of its function if that has finished.
     """
+    return _applies(record.exception, record.requests, baseline, body)
 
-    def applies(exception: BaseException) -> bool:
-        if isinstance(exception, Exception):
+
+def _applies(
+    exception: BaseException, requests: int, baseline: int | None, body: FrameType | None
+) -> bool:
+    if isinstance(exception, Exception):
+        return False
+    if isinstance(exception, BaseExceptionGroup):
+        return any(_applies(member, requests, baseline, body) for member in exception.exceptions)
+    if is_asyncio_cancellation(exception):
+        now = cancel_requests()
+        return now >= requests or (baseline is not None and now > baseline)
+    if is_trio_cancellation(exception):
+        return shield() is not None
+    if isinstance(exception, GeneratorExit):
+        if exception.__traceback__ is None:  # It ended one deferred await, no more.
             return False
-        if isinstance(exception, BaseExceptionGroup):
-            return any(map(applies, exception.exceptions))
-        if is_asyncio_cancellation(exception):
-            now = cancel_requests()
-            return now >= record.requests or (baseline is not None and now > baseline)
-        if is_trio_cancellation(exception):
-            return shield() is not None
-        if isinstance(exception, GeneratorExit):
-            if exception.__traceback__ is None:  # It ended one deferred await, no more.
-                return False
-            generator = exception.__traceback__.tb_frame
-            return generator is body or generator in outward(sys._getframe(1))
-        return True
-
-    return applies(record.exception)
+        generator = exception.__traceback__.tb_frame
+        return generator is body or generator in outward(sys._getframe(1))
+    return True
 
 
 def send_on(record: PanicRecord, g: G) -> None:

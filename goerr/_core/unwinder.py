@@ -16,6 +16,7 @@ from collections.abc import Awaitable, Generator
 from contextlib import nullcontext
 from types import CoroutineType, FrameType, coroutine
 from typing import Any, Protocol
+from weakref import proxy, ref
 
 from goerr._core import headroom
 from goerr._core.callables import as_pair, failure_in, is_async
@@ -30,7 +31,7 @@ from goerr._core.calls import (
     must_await,
 )
 from goerr._core.cancellation import shield
-from goerr._core.frames import CO_COROUTINE, caller_name
+from goerr._core.frames import CO_COROUTINE
 from goerr._core.g import G, current_g
 from goerr._core.interrupts import send_on, still_applies
 from goerr._core.raising import handling, hide_frame, link_contexts, show_with, throw
@@ -58,7 +59,13 @@ class Edge(Protocol):
 class Unwinder:
     """The pending calls of one scope, and all that has gone wrong in it."""
 
+    # Defaults stand here, so that a scope pays only for what happens to it.
     g: G
+    calls: list[Call]
+    result: object = None
+    named: NamedResult[Any] | None = None
+    edge: Edge | None = None
+    baseline: int | None = None  # `Task.cancelling()` when the scope began.
     panic: PanicRecord | None = None  # What is unwinding the scope, newest first.
     failed = False
     stopped: BaseException | None = None  # The last failure that no longer propagates.
@@ -80,7 +87,7 @@ class Unwinder:
         self.result = result
         self.named = named
         self.edge = edge
-        self.baseline = baseline  # `Task.cancelling()` when the scope began.
+        self.baseline = baseline
 
     def unwind(self, exception: BaseException | None, awaits: bool = False) -> bool:
         """Run every pending call. Report whether `exception` simply carries on."""
@@ -164,7 +171,9 @@ class Unwinder:
         scope ever suspends it.
         """
         calls, record, g, argp = self.calls, self.panic, self.g, sys._getframe()
-        g._defer[argp], g._panic[argp], unwinding[argp] = self, record, None
+        # Weakly if it can be suspended, or an abandoned frame would never be collected.
+        links: Any = (ref(self), record and proxy(record)) if awaits else (self, record)
+        g._defer[argp], g._panic[argp], unwinding[argp] = links[0], links[1], None
         try:
             while calls and self.panic is record:
                 call: Any = calls[-1]
@@ -255,7 +264,7 @@ class Unwinder:
             lost, older = self.panic.pending_panic(), [self.panic.exception]
         if self.abandoned:
             error: BaseException = RuntimeError(
-                f"{caller_name()} was closed, so a deferred await could not finish. "
+                "A coroutine was closed, so a deferred await could not finish. "
                 "Cancel its task, or use `aclose()`, to let deferred calls await."
             )
         elif lost is not None and lost is not self.panic:

@@ -2,9 +2,12 @@
 
 from sys import _getframe
 from types import FrameType, TracebackType
+from typing import Any
 
 from goerr._core.calls import run_inline
 from goerr._core.exceptions import UsageError
+from goerr._core.frames import CO_SUSPENDABLE
+from goerr._core.g import thread_g
 from goerr._core.scopes import Scope
 from goerr._core.unwinder import Edge
 
@@ -25,10 +28,25 @@ class scope:
     __module__ = "goerr"
 
     _edge: Edge | None = None
-    _open: Scope | None = None
+    _open: Any = None  # The `Scope`, while the block runs.
 
     def __enter__(self) -> None:
-        self._begin(_getframe(1), False)
+        frame = _getframe(1)
+        code = frame.f_code
+        constants = code.co_consts
+        if self._open is not None or (constants and type(constants[-1]) is OpenCodedWith):
+            self._check(frame)
+        block = Scope()
+        if self._edge is not None:
+            block.edge = self._edge
+        if code.co_flags & CO_SUSPENDABLE:
+            block.park(frame, False); self._open = block  # fmt: skip
+            return
+        block.calls = []
+        chain = block.chain = thread_g()._defer
+        if frame in chain:
+            block.outer = chain[frame]
+        block.key = frame; self._open = chain[frame] = block  # fmt: skip
 
     def __exit__(
         self,
@@ -36,26 +54,29 @@ class scope:
         exc: BaseException | None,
         traceback: TracebackType | None,
     ) -> bool:
-        __tracebackhide__ = True
         try:
-            block = self._open
-            assert block is not None
             if exc is None:
-                run_inline(block.calls, None)
+                run_inline(self._open.calls, None)
                 return False
-            if block.unwind(exc):
+            if self._open.unwind(exc):
                 return False
         except BaseException as failure:
-            block = self._open
-            if block is None or block.unwind(failure):
+            if self._open.unwind(failure):
                 raise
         finally:
-            self._end()
+            block = self._open
+            block.close()
+            self._open = None
+        __tracebackhide__ = True
         block.outcome()
         return True
 
     async def __aenter__(self) -> None:
-        self._begin(_getframe(1), True)
+        frame = _getframe(1)
+        self._check(frame)
+        block = Scope()
+        block.edge = self._edge
+        block.park(frame, True); self._open = block  # fmt: skip
 
     async def __aexit__(
         self,
@@ -63,44 +84,35 @@ class scope:
         exc: BaseException | None,
         traceback: TracebackType | None,
     ) -> bool:
-        __tracebackhide__ = True
         try:
-            block = self._open
-            assert block is not None
-            if await block.unwind_async(exc):
+            if await self._open.unwind_async(exc):
                 return False
         except BaseException as failure:
-            block = self._open
-            if block is None or await block.unwind_async(failure):
+            if await self._open.unwind_async(failure):
                 raise
         finally:
-            self._end()
+            block, self._open = self._open, None
+            await block.close_async()
+        __tracebackhide__ = True
         block.outcome()
         return True
 
     def __del__(self) -> None:
-        # Only if an interrupt struck as `__exit__` began, before it could catch one.
-        if self._open is not None:
-            self._open.unlink()
+        # Still open only if Ctrl-C struck as `__exit__` began, before its `try`. A parked
+        # scope is left alone: the collector may get here before it closes the generator.
+        if self._open is not None and type(self._open.key) is FrameType:
             self.__exit__(KeyboardInterrupt, KeyboardInterrupt(), None)
 
-    def _begin(self, frame: FrameType, awaits: bool) -> None:
+    def _check(self, frame: FrameType) -> None:
         if self._open is not None:
             raise UsageError(
                 f"{frame.f_code.co_qualname} entered a scope that is already open. Make a "
                 "new one for each block: `with scope():`."
             )
-        constants = frame.f_code.co_consts
-        if constants and type(constants[-1]) is OpenCodedWith and frame.f_lineno in constants[-1]:
+        last = frame.f_code.co_consts[-1:]
+        if last and type(last[0]) is OpenCodedWith and frame.f_lineno in last[0]:
             raise UsageError(
                 f"{frame.f_code.co_qualname} entered a scope that it got from elsewhere, so "
                 "the verbs in the block are already bound to the function. Write "
                 "`with scope():` in place."
             )
-        block = self._open = Scope(self._edge, None, awaits)
-        block.link(frame)
-
-    def _end(self) -> None:
-        if self._open is not None:
-            self._open.unlink()
-            self._open = None

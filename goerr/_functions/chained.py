@@ -9,15 +9,17 @@ from __future__ import annotations
 import sys
 from collections.abc import AsyncGenerator, Generator
 from sys import _getframe
-from types import FunctionType
+from types import FrameType, FunctionType
 from typing import Any
 
+from goerr._core.calls import run_inline
 from goerr._core.frames import (
     CO_ASYNC_GENERATOR,
     CO_COROUTINE,
     CO_GENERATOR,
     CO_ITERABLE_COROUTINE,
 )
+from goerr._core.g import thread_g
 from goerr._core.scopes import Scope
 from goerr._core.unwinder import Edge
 
@@ -40,35 +42,54 @@ def chain(fn: FunctionType, edge: Edge | None) -> FunctionType:
 
 
 def _wrap_function(fn: Any, edge: Edge | None) -> Any:
-    new_scope, getframe, code = Scope, _getframe, fn.__code__
+    new_scope, getframe, this_thread, inline = Scope, _getframe, thread_g, run_inline
+    code, pairs = fn.__code__, edge is not None and edge.pairs
 
     def gofunc_wrapper(*args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True
-        scope = new_scope(edge, code, False)
+        scope = new_scope()
+        calls = scope.calls = []
+        scope.code = code
+        chain, frame = this_thread()._defer, getframe()
         try:
-            scope.link(getframe())
-            scope.leave(fn(*args, **kwargs))
+            chain[frame] = scope
+            result = scope.result = fn(*args, **kwargs)
+            if scope.named is None and not isinstance(result, tuple):  # The usual case.
+                inline(calls, None)
+                return (result, None) if pairs else result
+            scope.edge = edge
+            if scope.returned(result):
+                inline(calls, scope.named)
+            if calls:
+                scope.unwind(None)
         except BaseException as exception:
+            scope.edge = edge
             if scope.unwind(exception):
                 raise
         finally:
-            if scope.frame is not None:
+            if calls:
                 scope.close()
+            scope.body = None
+            if frame in chain:
+                del chain[frame]
+            del frame
         return scope.outcome()
 
     return gofunc_wrapper
 
 
 def _wrap_generator(fn: Any, edge: Edge | None) -> Any:
-    new_scope = Scope
+    new_scope, inline = _parked_scope, run_inline
 
     def gofunc_wrapper(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
         __tracebackhide__ = True
         body = fn(*args, **kwargs)
-        scope = new_scope(edge, fn.__code__, False)
+        scope = new_scope(body.gi_frame, edge, False)
         try:
-            scope.adopt(body.gi_frame)
-            scope.leave((yield from body))
+            if scope.returned((yield from body)):
+                inline(scope.calls, scope.named)
+            if scope.calls:
+                scope.unwind(None)
         except BaseException as exception:
             if scope.unwind(exception):
                 raise
@@ -80,15 +101,15 @@ def _wrap_generator(fn: Any, edge: Edge | None) -> Any:
 
 
 def _wrap_coroutine(fn: Any, edge: Edge | None) -> Any:
-    new_scope = Scope
+    new_scope = _parked_scope
 
     async def gofunc_wrapper(*args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True
         body = fn(*args, **kwargs)
-        scope = new_scope(edge, fn.__code__, True)
+        scope = new_scope(body.cr_frame, edge, True)
         try:
-            scope.adopt(body.cr_frame)
-            if scope.returned(await body):
+            scope.returned(await body)
+            if scope.calls:
                 await scope.unwind_async(None)
         except BaseException as exception:
             if await scope.unwind_async(exception):
@@ -101,14 +122,13 @@ def _wrap_coroutine(fn: Any, edge: Edge | None) -> Any:
 
 
 def _wrap_async_generator(fn: Any, edge: Edge | None) -> Any:
-    new_scope, first_step = Scope, _first_step
+    new_scope, first_step = _parked_scope, _first_step
 
     async def gofunc_wrapper(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
         __tracebackhide__ = True
         body = fn(*args, **kwargs)
-        scope = new_scope(edge, fn.__code__, True)
+        scope = new_scope(body.ag_frame, edge, True)
         try:
-            scope.adopt(body.ag_frame)
             step = first_step(body)
             while True:
                 try:
@@ -121,7 +141,7 @@ def _wrap_async_generator(fn: Any, edge: Edge | None) -> Any:
                     step = body.asend((yield item))
                 except BaseException as thrown:  # `GeneratorExit` too: that is `aclose()`.
                     step = body.athrow(thrown)
-            if scope.returned(None):
+            if scope.calls:
                 await scope.unwind_async(None)
         except BaseException as exception:
             if await scope.unwind_async(exception):
@@ -131,6 +151,13 @@ def _wrap_async_generator(fn: Any, edge: Edge | None) -> Any:
         scope.outcome()
 
     return gofunc_wrapper
+
+
+def _parked_scope(body: FrameType, edge: Edge | None, awaits: bool) -> Scope:
+    scope = Scope()
+    scope.code, scope.body, scope.edge = body.f_code, body, edge
+    scope.park(body, awaits)
+    return scope
 
 
 def _first_step(body: AsyncGenerator[Any, Any]) -> Any:

@@ -41,7 +41,9 @@ def _recompile(fn: FunctionType, edge: Edge | None) -> CodeType:
         return fn.__code__.replace()
     wrap_body(source.node, rewriter.layout, fn.__code__.co_flags, edge)
     code = bind_runtime(source.compile(() if edge is None else (EDGE,)))
-    return code.replace(co_consts=(*code.co_consts, OpenCodedWith(rewriter.with_lines)))
+    if rewriter.with_lines:
+        code = code.replace(co_consts=(*code.co_consts, OpenCodedWith(rewriter.with_lines)))
+    return code
 
 
 def _globals_used(code: CodeType) -> set[str]:

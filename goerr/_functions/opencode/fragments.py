@@ -30,10 +30,10 @@ _MARK = "\0goerr "
 _RUNTIME: dict[object, object] = {
     _MARK + item.__name__: item
     for item in (
-        *(BaseException, CoroutineType, callable, isinstance, tuple, type),
+        *(BaseException, CoroutineType, callable, tuple, type),
         *(object.__setattr__, sys.exc_info, sys.exception),
         *(Panicked, is_callable, unwinder.Unwinder, cancellation.baseline_requests),
-        *(callables.as_pair, callables.failure_in, callables.reject_uncallable),
+        *(callables.failure_in, callables.reject_uncallable),
         *(calls.NamedResult, calls.check_result, calls.run_inline, calls.to_await),
         *(managers.entered, managers.entered_async),
         *(verbs.defer, verbs.defer_on_raise, verbs.enter, verbs.enter_async),

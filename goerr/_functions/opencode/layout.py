@@ -2,44 +2,37 @@
 
 from dataclasses import dataclass, field
 
-from goerr._core.calls import ALWAYS, EXIT
+from goerr._core.calls import ALWAYS
+
+
+MAX_SLOTS = 8  # As in Go. The code that clears them grows with the square.
 
 
 @dataclass(frozen=True)
 class Site:
-    """One use of a verb. Its function and arguments are in locals that bear its number."""
+    """One use of a verb, as the text of its arguments: each a local or a literal."""
 
     number: int
     kind: int
-    keywords: tuple[str | None, ...] = ()  # For each argument: its keyword, if it has one.
+    positional: list[str]
+    keywords: dict[str, str]
 
     @property
     def slot(self) -> str:
         return f"@fn{self.number}"
 
-    def argument(self, position: int) -> str:
-        return f"arg{self.number}_{position}"
-
-    def call(self, fn: str) -> str:
-        """Write the call as the user would have."""
-        named = [f"{keyword}={value}" for keyword, value in self._named()]
-        return f"{fn}({', '.join(self._positional() + named)})"
+    def call(self) -> str:
+        """Write the call of the slot, as the user would have."""
+        keywords = [f"{name}={value}" for name, value in self.keywords.items()]
+        return f"{self.slot}({', '.join(self.positional + keywords)})"
 
     def record(self, fn: str) -> str:
-        """Write the call as a `Call`, for the stack or the unwinder."""
-        if self.kind == ALWAYS and not self.keywords:
+        """Write a `Call` of `fn`, for the stack or the unwinder."""
+        if self.kind == ALWAYS and not self.positional and not self.keywords:
             return fn
-        positional = "".join(f"{value}, " for value in self._positional())
-        named = ", ".join(f"{keyword!r}: {value}" for keyword, value in self._named())
-        return f"({fn}, ({positional}), {{{named}}}, {self.kind})"
-
-    def _positional(self) -> list[str]:
-        if self.kind >= EXIT:
-            return ["None"] * 3
-        return [f"@{self.argument(at)}" for at, name in enumerate(self.keywords) if not name]
-
-    def _named(self) -> list[tuple[str, str]]:
-        return [(name, f"@{self.argument(at)}") for at, name in enumerate(self.keywords) if name]
+        positional = "".join(f"{value}, " for value in self.positional)
+        keywords = ", ".join(f"{name!r}: {value}" for name, value in self.keywords.items())
+        return f"({fn}, ({positional}), {{{keywords}}}, {self.kind})"
 
 
 @dataclass

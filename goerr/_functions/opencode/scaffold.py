@@ -20,11 +20,11 @@ import ast
 from textwrap import indent
 from typing import Any
 
-from goerr._core.calls import ASYNC_EXIT, EXIT, ON_RAISE
+from goerr._core.calls import ALWAYS, ASYNC_EXIT, EXIT, ON_RAISE
 from goerr._core.frames import CO_ASYNC_GENERATOR, CO_COROUTINE
 from goerr._core.unwinder import Edge
 from goerr._functions.opencode.fragments import fragment
-from goerr._functions.opencode.layout import Layout, Site
+from goerr._functions.opencode.layout import Layout
 from goerr._functions.opencode.source import Function
 
 _SHAPE = """
@@ -46,17 +46,16 @@ except:
 _LAST_RESORT = """
 while @calls:
     @failure = $exception()
-    @fn = @calls[-1]
-    @fn, @args, @kwargs, @kind = @fn if $type(@fn) is $tuple else (@fn, (), {{}}, 0)
-    if @kind >= {exit}: @args = $exc_info()
+    @fn = @calls[-1] if $type(@calls[-1]) is $tuple else (@calls[-1], (), {{}}, 0)
+    @value = $exc_info() if @fn[3] >= {exit} else @fn[1]
     try:
         del @calls[-1]
-        @value = @fn(*@args, **@kwargs)
+        @value = @fn[0](*@value, **@fn[2])
         {wait}
-    except $BaseException as @error:
-        if @error is not @failure:
-            $__setattr__(@error, "__context__", @failure.__context__)
-            $__setattr__(@failure, "__context__", @error)
+    except $BaseException as @value:
+        if @value is not @failure:
+            $__setattr__(@value, "__context__", @failure.__context__)
+            $__setattr__(@failure, "__context__", @value)
 """
 
 
@@ -87,14 +86,16 @@ class _Writer:
         self._edge = edge
         self._is_async = bool(flags & (CO_COROUTINE | CO_ASYNC_GENERATOR))
         self._returns = not flags & CO_ASYNC_GENERATOR
+        self._may_hand_over = layout.has_stack or layout.watches_failure
         self._named = "@named" if layout.has_named_result else "None"
         self._result = "@result"
         if layout.has_named_result:
             self._result = "(@result if @named is None else @named.value)"
 
     def prologue(self) -> str:
-        lines = ["@result = None", *(f"{site.slot} = None" for site in self._layout.slots)]
-        lines.append("@calls = []" if self._layout.has_stack else "@calls = ()")
+        lines = [f"@result = {self._clear(0)}"]
+        if self._may_hand_over:
+            lines.append("@calls = []" if self._layout.has_stack else "@calls = ()")
         if self._layout.has_named_result:
             lines.append("@named = None")
         if self._is_async:
@@ -108,14 +109,14 @@ class _Writer:
     def _inline(self) -> list[str]:
         layout = self._layout
         start = ["if @named is not None: @named.value = @result"] if layout.has_named_result else []
-        steps = [_break_if_failed("@result")] if layout.watches_failure else []
+        steps = [_if_failure("@result", "break")] if layout.watches_failure else []
         if layout.has_stack:
             if not self._is_async:
                 steps.append(f"$run_inline(@calls, {self._named})")
             steps.append("if @calls: break")
-        steps += map(self._run_slot, reversed(layout.slots))
+        steps += map(self._run_slot, reversed(range(len(layout.slots))))
         steps.append(self._return())
-        if not layout.watches_failure and not layout.has_stack:
+        if not self._may_hand_over:
             return start + steps
         # A `break` leaves the rest to the unwinder: an error was returned, say.
         return [
@@ -128,28 +129,33 @@ class _Writer:
             self._return(),
         ]
 
-    def _run_slot(self, site: Site) -> str:
-        steps = []
-        if site.kind >= ON_RAISE and self._layout.has_named_result:
-            steps.append(f"@value = {self._result}\n{_break_if_failed('@value')}")
-        steps.append(f"@fn = {site.slot}; {site.slot} = None")
-        call = site.call("@fn")
-        if site.kind >= EXIT:
-            steps.append(f"await {call}" if site.kind == ASYNC_EXIT else call)
-        elif site.kind != ON_RAISE:
-            steps.append(f"@value = {call}")
+    def _run_slot(self, index: int) -> str:
+        """A slot is cleared only if its call raises, as `try` costs nothing until then."""
+        site = self._layout.slots[index]
+        steps, call = [], [f"await {site.call()}" if site.kind == ASYNC_EXIT else site.call()]
+        if site.kind != ALWAYS and self._layout.has_named_result:
+            # Later slots are done, and an interrupt in this check must not run them again.
+            steps += self._clear(index + 1), _if_failure(self._result, "break")
+        if site.kind == ALWAYS:
+            call = [f"@value = {site.call()}"]
             if self._is_async:
-                steps.append("if (@wait := $to_await(@value)) is not None: @value = await @wait")
-            steps.append("if @value is not None: $check_result(@fn, @value)")
-        return f"if {site.slot} is not None:\n{_block(steps, 1)}"
+                call.append("if (@fn := $to_await(@value)) is not None: @value = await @fn")
+            call.append(f"if @value is not None: $check_result({site.slot}, @value)")
+        if site.kind != ON_RAISE:
+            steps.append(f"try:\n{_block(call, 1)}\nexcept: {self._clear(index)}; raise")
+        return f"if {site.slot} is not None:\n{_block(steps, 1)}" if steps else ""
+
+    def _clear(self, first: int) -> str:
+        """Mark the slots from `first` on as done."""
+        return "".join(f"{site.slot} = " for site in self._layout.slots[first:]) + "None"
 
     def _return(self) -> str:
         if not self._returns:
             return "return"
         if self._edge is None or not self._edge.pairs:
             return f"return {self._result}"
-        pair = "$as_pair(@value) if $isinstance(@value, $tuple) else (@value, None)"
-        return f"@value = {self._result}\nreturn {pair}"
+        check = _if_failure(self._result, f"return {self._result}")
+        return f"{self._clear(0)}\n{check}\nreturn {self._result}, None"
 
     def _unwind(self) -> list[str]:
         result = "None if @result is $Panicked else @result"
@@ -157,11 +163,12 @@ class _Writer:
             self._new_unwinder(result, "None" if self._edge is None else "@edge"),
             f"if {self._call_unwinder('$exception()')}: raise",
         ]
-        wait = f"if @kind == {ASYNC_EXIT} or $type(@value) is $coroutine: await @value"
+        wait = f"if @fn[3] == {ASYNC_EXIT} or $type(@value) is $coroutine: await @value"
         last_resort = _LAST_RESORT.format(exit=EXIT, wait=wait if self._is_async else "")
         return [
+            "" if self._may_hand_over else "@calls = ()",
             *self._gather(),
-            "if not @calls: raise" if self._edge is None else "",
+            "if not @calls and @result is $Panicked: raise" if self._edge is None else "",
             f"try:\n{_block(attempt, 1)}\nfinally:{_block([last_resort], 1)}",
             "return @unwinder.outcome()" if self._returns else "@unwinder.outcome()",
         ]
@@ -183,8 +190,9 @@ class _Writer:
         return f"{method}({exception})"
 
 
-def _break_if_failed(value: str) -> str:
-    return f"if $isinstance({value}, $tuple) and $failure_in({value}) is not None: break"
+def _if_failure(result: str, action: str) -> str:
+    # The pattern is the quickest way to pass over all that is not a sequence.
+    return f"match {result}:\n case [*_] if $failure_in({result}) is not None: {action}"
 
 
 def _block(lines: list[str], depth: int) -> str:

@@ -7,11 +7,12 @@ from typing import Any
 
 from goerr._core.calls import ALWAYS, ASYNC_EXIT, EXIT, ON_RAISE
 from goerr._functions.opencode.fragments import fragment, local, placeholder
-from goerr._functions.opencode.layout import Layout, Site
+from goerr._functions.opencode.layout import MAX_SLOTS, Layout, Site
 from goerr._functions.opencode.names import BLOCKS, VERBS, Resolver
 from goerr._functions.opencode.source import Doubt, Function
 
 _KINDS = {"defer": ALWAYS, "defer_on_raise": ON_RAISE, "enter": EXIT, "enter_async": ASYNC_EXIT}
+_LITERALS = (int, bool, type(None))  # Safe to write as text: users' strings never are.
 _HELPERS = ("push_call", "push_call", "push_exit", "push_async_exit")  # By kind.
 
 
@@ -87,31 +88,43 @@ class SiteRewriter(ast.NodeTransformer):
     def _store(self, verb: str, call: ast.Call) -> list[ast.stmt]:
         """Return the statements that evaluate the arguments and record the call."""
         self._sites += 1
-        first, *rest = *call.args, *(keyword.value for keyword in call.keywords)
-        if not verb.startswith("defer") and rest:
+        if not verb.startswith("defer") and (call.args[1:] or call.keywords):
             raise Doubt(f"{verb}() has more than one argument")
+        evaluation = [_assign("fn", call.args[0])]
         if verb == "named_result":
             self.layout.has_named_result = True
-            return [_assign("initial", first), *fragment(_NAME_RESULT % self._sites, call)]
+            return evaluation + fragment(_NAME_RESULT % self._sites, call)
 
-        keywords = [None] * (len(call.args) - 1) + [keyword.arg for keyword in call.keywords]
-        site = Site(self._sites, _KINDS[verb], tuple(keywords))
-        self.layout.watches_failure |= site.kind != ALWAYS
-        self.layout.has_stack |= self._in_loop
-        if site.kind == EXIT:
-            text = "@value, @fn = $entered(@fn)"
-        elif site.kind == ASYNC_EXIT:
-            text = "@value, @fn = await $entered_async(@fn)"
-        else:
-            check = "$is_callable" if self._recursive else "$callable"
-            text = f"if not {check}(@fn): $reject_uncallable({verb!r}, @fn)"
-        if self.layout.has_stack:
-            text += f"\n@calls.append({site.record('@fn')})  # {site.number}"
-        else:
-            self.layout.slots.append(site)
-            text += f"\n{site.slot} = @fn"
-        arguments = [_assign(site.argument(at), value) for at, value in enumerate(rest)]
-        return [_assign("fn", first), *arguments, *fragment(text, call)]
+        def evaluate(argument: ast.expr) -> str:
+            if isinstance(argument, ast.Constant) and type(argument.value) in _LITERALS:
+                return repr(argument.value)
+            name = f"arg{self._sites}_{len(evaluation)}"
+            evaluation.append(_assign(name, argument))
+            return f"@{name}"
+
+        kind = _KINDS[verb]
+        positional = ["None"] * 3 if kind >= EXIT else [*map(evaluate, call.args[1:])]
+        keywords = {str(keyword.arg): evaluate(keyword.value) for keyword in call.keywords}
+        site = Site(self._sites, kind, positional, keywords)
+        return evaluation + fragment(f"{self._check(verb)}\n{self._keep(site)}", call)
+
+    def _check(self, verb: str) -> str:
+        """Write the step that leaves the function to call later in `@fn`."""
+        if verb == "enter":
+            return "@value, @fn = $entered(@fn)"
+        if verb == "enter_async":
+            return "@value, @fn = await $entered_async(@fn)"
+        check = "$is_callable" if self._recursive else "$callable"
+        return f"if not {check}(@fn): $reject_uncallable({verb!r}, @fn)"
+
+    def _keep(self, site: Site) -> str:
+        layout = self.layout
+        layout.watches_failure |= site.kind != ALWAYS
+        layout.has_stack |= self._in_loop or len(layout.slots) == MAX_SLOTS
+        if layout.has_stack:  # The comment makes the fragment this site's own.
+            return f"@calls.append({site.record('@fn')})  # {site.number}"
+        layout.slots.append(site)
+        return f"{site.slot} = @fn"
 
     def _visit_arguments(self, call: ast.Call) -> None:
         call.args = self._visit_all(call.args)
@@ -235,7 +248,7 @@ class SiteRewriter(ast.NodeTransformer):
 _NAME_RESULT = """
 if @named is not None: $reject_second_result()  # %d
 @value = @named = $NamedResult()
-@named.value = @initial
+@named.value = @fn
 """
 
 

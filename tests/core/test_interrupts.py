@@ -1,0 +1,214 @@
+"""Interrupts are seen but not stopped, and neither they nor a panic hide the other."""
+
+import asyncio
+from contextlib import suppress
+
+import pytest
+
+from goerr import Goexit, defer, enter, enter_async, goexit, gofunc, panic, recover, scope
+from tests.support import contexts, fail
+
+
+class Custom(BaseException):
+    pass
+
+
+async def forever():
+    await asyncio.Event().wait()
+
+
+@pytest.mark.parametrize(
+    "interrupt",
+    [
+        KeyboardInterrupt(),
+        SystemExit(3),
+        GeneratorExit(),
+        asyncio.CancelledError(),
+        Custom(),
+        BaseExceptionGroup("mixed", [KeyError(), Custom()]),
+    ],
+    ids=repr,
+)
+class TestEachInterrupt:
+    def test_is_returned_every_time_and_never_stopped(self, interrupt):
+        seen = []
+
+        @gofunc
+        def work():
+            defer(lambda: seen.append(recover()))
+            defer(lambda: seen.extend([recover(), recover()]))
+            raise interrupt
+
+        with pytest.raises(type(interrupt)):
+            work()
+        assert seen == [interrupt] * 3
+
+    def test_resumes_after_a_deferred_panic_is_recovered(self, interrupt):
+        seen = []
+
+        @gofunc
+        def work():
+            defer(lambda: seen.append(recover()))
+            defer(lambda: seen.append(recover()))
+            defer(panic, "cleanup")
+            raise interrupt
+
+        with pytest.raises(type(interrupt)):
+            work()
+        assert seen == ["cleanup", interrupt]
+
+    def test_does_not_hide_the_panic_that_it_arrived_in(self, interrupt):
+        seen = []
+
+        @gofunc
+        def inner():
+            defer(fail, interrupt)
+            defer(panic, "second")
+            panic("first")
+
+        with pytest.raises(type(interrupt)), scope():
+            defer(lambda: seen.extend([recover(), recover()]))
+            inner()
+        assert seen == ["second", interrupt]
+
+
+@pytest.mark.parametrize("kind", [KeyboardInterrupt, Goexit])
+def test_it_resumes_after_an_outer_enter_suppresses_the_panic(kind):
+    @gofunc
+    def inner():
+        defer(fail, KeyError())
+        raise kind
+
+    @gofunc
+    def outer():
+        enter(suppress(KeyError))
+        inner()
+
+    with pytest.raises(kind):
+        outer()
+
+
+def test_ending_the_interrupt_ends_the_panic_under_it():
+    seen = []
+
+    @gofunc
+    def work():
+        defer(lambda: seen.append(recover()))
+        enter(suppress(KeyboardInterrupt))
+        defer(fail, KeyboardInterrupt())
+        panic("boom")
+
+    work()
+    assert seen == [None]
+
+
+def test_an_interrupt_does_not_revive_a_panic_that_goexit_ended():
+    seen, interrupt = [], KeyboardInterrupt()
+    with pytest.raises(KeyboardInterrupt), scope():
+        defer(lambda: seen.append(recover()))
+        defer(fail, interrupt)
+        defer(goexit)
+        panic("ended")
+    assert seen == [interrupt]
+
+
+class TestTimeouts:
+    @pytest.fixture
+    def cleanup_fails(self):
+        @gofunc
+        async def cleanup_fails():
+            defer(fail, KeyError())
+            await forever()
+
+        return cleanup_fails
+
+    async def test_one_outside_the_recovering_scope_still_fires(self, cleanup_fails):
+        @gofunc
+        async def recovers():
+            defer(lambda: recover())
+            await cleanup_fails()
+
+        with pytest.raises(TimeoutError):
+            async with asyncio.timeout(0):
+                await recovers()
+
+    async def test_one_entered_in_the_same_scope_still_fires(self):
+        @gofunc
+        async def work():
+            await enter_async(asyncio.timeout(0))
+            defer(lambda: recover())
+            defer(fail, KeyError())
+            await forever()
+
+        with pytest.raises(TimeoutError):
+            await work()
+
+    @pytest.mark.parametrize("earlier_cancellations", [0, 1])
+    async def test_one_inside_has_used_up_its_cancellation(
+        self, cleanup_fails, earlier_cancellations
+    ):
+        @gofunc
+        async def recovers():
+            defer(lambda: recover())
+            async with asyncio.timeout(0):
+                await cleanup_fails()
+
+        async def main():
+            for _ in range(earlier_cancellations):
+                asyncio.current_task().cancel()
+                with suppress(asyncio.CancelledError):
+                    await forever()
+            await recovers()
+            return "carried on"
+
+        assert await asyncio.create_task(main()) == "carried on"
+
+    async def test_a_cancellation_that_came_with_it_resumes(self, cleanup_fails):
+        @gofunc
+        async def recovers():
+            defer(lambda: recover())
+            async with asyncio.timeout(0):
+                asyncio.get_running_loop().call_soon(asyncio.current_task().cancel)
+                await cleanup_fails()
+
+        with pytest.raises(asyncio.CancelledError):
+            await asyncio.create_task(recovers())
+
+
+class TestAPanicUnderACancellation:
+    @pytest.fixture
+    async def logged(self):
+        logged = []
+        asyncio.get_running_loop().set_exception_handler(lambda _, context: logged.append(context))
+        return logged
+
+    @pytest.fixture
+    def interrupted(self):
+        @gofunc
+        async def interrupted():
+            defer(forever)
+            raise KeyError("first")
+
+        return interrupted
+
+    async def test_is_logged_when_a_plain_task_ends(self, logged, interrupted):
+        task = asyncio.create_task(interrupted())
+        await asyncio.sleep(0)
+        task.cancel()
+        with pytest.raises(asyncio.CancelledError) as caught:
+            await task
+        await asyncio.sleep(0)
+        assert [context["exception"] for context in logged] == contexts(caught.value)[1:]
+        assert len(logged) == 1
+
+    async def test_is_ended_by_the_timeout_that_ends_the_cancellation(self, logged, interrupted):
+        async def main():
+            with pytest.raises(TimeoutError) as caught:
+                async with asyncio.timeout(0):
+                    await interrupted()
+            return caught.value
+
+        error = await asyncio.create_task(main())
+        await asyncio.sleep(0)
+        assert type(contexts(error)[-1]) is KeyError
+        assert logged == []

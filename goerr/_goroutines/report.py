@@ -9,25 +9,26 @@ from goerr._core.exceptions import Error, Goexit, Panic, panic_value, safe_text
 from goerr._core.g import current_g
 from goerr._core.records import PanicRecord
 from goerr._goroutines.runtime_errors import BoundsError, ErrorKind, error_kind
-from goerr._goroutines.stacks import (
-    Frames,
-    format_frames,
-    format_goroutine,
-    other_goroutines,
-    splice,
-    traceback_frames,
-)
+from goerr._goroutines.stacks import format_frames, format_goroutine, other_goroutines
+from goerr._goroutines.tracebacks import Frames, exceptions_of, panic_frames, traceback_frames
 
 _NONE, _SINGLE, _ALL, _SYSTEM = range(4)
 _LEVELS = {"none": _NONE, "all": _ALL, "system": _SYSTEM, "crash": _SYSTEM}
 _LEVELS |= {"0": _NONE, "1": _ALL, "2": _SYSTEM}
 
+# Go makes a new value for each of these errors. For every other kind it has just one.
+_NUMBERED = (ErrorKind.INDEX, ErrorKind.SLICE)
+
 
 def panic_report(newest: PanicRecord) -> str:
-    exception = newest.exception
-    frames = traceback_frames(exception)
-    older = [record for record in newest if record.exception is not exception]
-    on_stack = [exception, *splice(frames, older)]
+    frames = panic_frames(newest)
+    shown = dict(frames)
+    on_stack = [
+        exception
+        for exception in exceptions_of(newest)
+        if exception is newest.exception
+        or all(frame in shown for frame, _ in traceback_frames(exception))
+    ]
     return _report(_panic_lines(newest), frames, on_stack)
 
 
@@ -52,16 +53,21 @@ def _report(heading: str, frames: Frames, on_stack: list[BaseException]) -> str:
 def _panic_lines(newest: PanicRecord) -> str:
     """Write a line for each panic, oldest first, and one for a value that is repeated."""
     lines = []
-    oldest_first = reversed(list(newest))
-    for _, run in groupby(oldest_first, lambda record: id(panic_value(record.exception))):
+    oldest_first = list(newest)[::-1]
+    for _, run in groupby(oldest_first, lambda record: _identity(record.exception)):
         record, *repeats = run
         if not isinstance(record.exception, Goexit):
             mark = " [recovered, repanicked]" if repeats else " [recovered]"
             lines.append(f"panic: {_go_text(record.exception)}{mark * record.recovered}\n")
-    text = "\t".join(lines)
-    if _is_reworded(newest.exception):  # Go shows the signal here.
-        text += f"[{_python_text(newest.exception)}]\n"
-    return text
+    # Where Go shows the signal, say what Python said.
+    reworded = filter(_is_reworded, (record.exception for record in oldest_first))
+    originals = dict.fromkeys(f"[{_python_text(exception)}]\n" for exception in reworded)
+    return "\t".join(lines) + "".join(originals)
+
+
+def _identity(exception: BaseException) -> object:
+    kind = error_kind(exception)
+    return id(panic_value(exception)) if kind is None or kind in _NUMBERED else kind
 
 
 def _is_reworded(exception: BaseException) -> bool:
@@ -90,6 +96,9 @@ def _value_text(value: object) -> str:
         return "nil"
     if type(value) is bool:
         return str(value).lower()
+    if type(value) is complex:
+        real, imaginary = _float_text(value.real), _float_text(value.imag)
+        return f"({real}{'' if imaginary[0] in '+-' else '+'}{imaginary}i)"
     return _float_text(value) if type(value) is float else safe_text(value)
 
 
@@ -97,7 +106,7 @@ def _float_text(value: float) -> str:
     """Write the shortest digits that read back as `value`, placed as Go's `%g` does."""
     if not math.isfinite(value):
         return {"inf": "+Inf", "-inf": "-Inf", "nan": "NaN"}[str(value)]
-    if abs(value) < 1e6:
+    if not 1e6 <= abs(value) < 1e16:  # Only between these does Python use no exponent.
         return repr(value).removesuffix(".0")
     return next(text for n in range(17) if float(text := f"{value:.{n}e}") == value)
 

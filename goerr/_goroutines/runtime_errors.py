@@ -11,7 +11,17 @@ from goerr._core.exceptions import PanicNilError, safe_text
 T = TypeVar("T")
 S = TypeVar("S", bound=Sequence[Any])
 
-_USES_NONE = r"'NoneType' object|of type 'NoneType'|non-iterable NoneType"
+# Python has no class for the use of `None` as an object, only messages that vary by version.
+_USES_NONE = "|".join(
+    (
+        "'NoneType' object",
+        "of type 'NoneType'",
+        "non-iterable NoneType",
+        "object NoneType can't be used in 'await'",
+        "__aiter__ method, got NoneType",
+        r"after \*+ must be an? \w+, not NoneType",
+    )
+)
 
 
 class ErrorKind(Enum):
@@ -49,7 +59,6 @@ _KINDS = (
 def error_kind(value: object, /) -> ErrorKind | None:
     """Return which of Go's runtime errors a recovered value is, if any."""
     if isinstance(value, AttributeError | TypeError):
-        # Python has no class for the use of `None` as an object, only these messages.
         return ErrorKind.MEMORY if re.search(_USES_NONE, safe_text(value)) else None
     return next((kind for cls, kind in _KINDS if isinstance(value, cls)), None)
 

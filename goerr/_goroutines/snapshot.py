@@ -57,7 +57,7 @@ def getg() -> GInfo:
 
 def _defer_info(call: Call) -> DeferInfo:
     parts: Any = call if isinstance(call, tuple) else (call, (), {})
-    return DeferInfo(parts[0], parts[1], MappingProxyType(parts[2]))
+    return DeferInfo(parts[0], parts[1], MappingProxyType(parts[2] or {}))
 
 
 def _panic_info(record: PanicRecord, aborted: bool) -> PanicInfo:

@@ -1,0 +1,163 @@
+"""`stack()`."""
+
+import asyncio
+import sys
+import threading
+
+from goerr import defer, go, goexit, gofunc, panic, recover, run, scope
+from goerr.runtime import getg, stack
+from tests.reports.reading import functions, goroutines
+
+
+def section_with(name, text):
+    [section] = [part for part in goroutines(text) if name in functions(part)]
+    return section
+
+
+def test_the_stack_names_the_goroutine_its_frames_and_its_creator():
+    @gofunc
+    def work():
+        return getg().id, stack(), sys._getframe().f_lineno
+
+    handle, created_at = go(work), sys._getframe().f_lineno
+    number, text, line = handle.result()
+    assert text == (
+        f"goroutine {number} [running]:\n"
+        f"{__name__}.{work.__qualname__}(...)\n\t{__file__}:{line}\n"
+        f"created by {__name__}.{sys._getframe().f_code.co_name} in goroutine {getg().id}\n"
+        f"\t{__file__}:{created_at}\n"
+    )
+
+
+def test_a_handler_sees_down_to_the_panic_site_even_after_recovering():
+    seen = []
+
+    def handler():
+        recover()
+        seen.append(stack())
+
+    def site():
+        panic("boom")
+
+    @gofunc
+    def work():
+        defer(lambda: seen.append(stack()))
+        defer(handler)
+        seen.append(sys._getframe().f_lineno + 1)
+        site()
+
+    run(work)
+    line, during, after = seen
+    assert functions(during) == ["handler", "site", "work"]
+    assert during.endswith(f"work(...)\n\t{__file__}:{line}\n")
+    assert functions(after) == ["<lambda>", "work"]
+
+
+def test_a_handler_sees_every_panic_under_way():
+    seen = []
+
+    def handler():
+        recover()
+        seen.append(stack())
+
+    def replace():
+        panic("second")
+
+    def site():
+        panic("first")
+
+    def cleanup():
+        with scope():
+            defer(handler)
+            defer(replace)
+            site()
+
+    @gofunc
+    def work():
+        defer(cleanup)
+        goexit()
+
+    go(work).result()
+    assert functions(seen[0]) == ["handler", "replace", "site", "cleanup", "work"]
+
+
+async def test_an_async_handler_sees_the_panic_site_and_no_frame_of_the_loop():
+    seen = []
+
+    async def handler():
+        recover()
+        await asyncio.sleep(0)
+        seen.append(stack())
+
+    async def site():
+        await asyncio.sleep(0)
+        panic("boom")
+
+    @gofunc
+    async def work():
+        defer(handler)
+        await site()
+
+    await go(work)
+    assert functions(seen[0]) == ["handler", "site", "work"]
+
+
+def test_all_adds_threads_whoever_started_them():
+    arrived, done = threading.Barrier(3), threading.Event()
+
+    def ours():
+        arrived.wait()
+        done.wait()
+
+    @gofunc
+    def foreign():
+        arrived.wait()
+        done.wait()
+
+    with scope():
+        thread = threading.Thread(target=foreign)
+        thread.start()
+        defer(thread.join)
+        defer(go(ours).result)
+        defer(done.set)
+        arrived.wait()
+        own, everything = stack(), stack(all=True)
+
+    assert len(goroutines(own)) == 1
+    assert everything.startswith(f"goroutine {getg().id} [running]:\n")
+    assert "created by" in section_with("ours", everything)
+    assert "created by" not in section_with("foreign", everything)
+
+
+async def test_all_adds_tasks_whoever_started_them_and_from_any_thread():
+    done = asyncio.Event()
+
+    @gofunc
+    async def ours():
+        await done.wait()
+
+    async def foreign():
+        await done.wait()
+
+    tasks = go(ours), asyncio.create_task(foreign())
+    await asyncio.sleep(0)
+    views = stack(all=True), await asyncio.to_thread(stack, all=True)
+    done.set()
+    await asyncio.gather(*tasks)
+
+    for text in views:
+        assert functions(section_with("ours", text)) == ["wait", "ours"]
+        assert " [waiting]:" in section_with("foreign", text)
+    assert ".foreign(" not in stack(all=True)
+
+
+def test_a_task_that_blocks_its_loop_is_shown_once_with_the_frames_that_block():
+    def block():
+        return go(stack, all=True).result()
+
+    async def main():
+        return block()
+
+    text = run(main)
+    [section] = [part for part in goroutines(text) if part.startswith("goroutine 1 [runnable]")]
+    assert functions(section)[-2:] == ["block", "main"]

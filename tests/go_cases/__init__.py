@@ -1,0 +1,1 @@
+"""The situations that Go's own tests cover. Each docstring names where Go has it."""

@@ -1,5 +1,6 @@
 """A sentinel from `errors.new` carries nothing over from one use to the next."""
 
+import asyncio
 import gc
 import weakref
 
@@ -97,3 +98,26 @@ def test_a_returned_sentinel_does_not_grow_when_goerr_raises_it(where):
         assert catch(work) == (None, closed)
         sizes.add(size(closed))
     assert len(sizes) == 1
+
+
+async def test_another_tasks_use_of_it_does_not_turn_a_timeout_into_an_error():
+    closed = errors.new("already closed")
+
+    async def use_it_too():
+        catch(panic, closed)
+
+    @gofunc
+    async def hang():
+        defer(panic, closed)
+        await asyncio.Event().wait()
+
+    @boundary
+    async def edge():
+        try:
+            await hang()
+        finally:
+            await asyncio.create_task(use_it_too())
+
+    with pytest.raises(TimeoutError):
+        async with asyncio.timeout(0):
+            await edge()

@@ -57,7 +57,8 @@ TESTS = """
         pass
 
     def test_log():
-        print("open-coded:", [runtime.defer_mode(f).open_coded for f in (test_passes, open_database)])
+        modes = map(runtime.defer_mode, [test_passes, open_database])
+        print("open-coded:", [mode.open_coded for mode in modes])
         assert log == [
             "db 1", "database closed", "db 2", "database closed",
             "session on db", "session closed", "database closed",

@@ -14,6 +14,7 @@ import signal
 import sys
 import tempfile
 import threading
+import time
 from itertools import count
 from pathlib import Path
 
@@ -62,6 +63,14 @@ def ending_of_job():
     return "finished"
 
 
+def threads_that_stay():
+    """A thread whose `start()` a signal cut short has no job, and ends a moment later."""
+    deadline = time.monotonic() + 20
+    while threading.active_count() > 1 and time.monotonic() < deadline:
+        time.sleep(0.001)
+    return threading.active_count()
+
+
 def runs_with_a_fault():
     for operation in count(1):
         injector.countdown, injector.struck = operation, False
@@ -73,7 +82,7 @@ def runs_with_a_fault():
             "operation": operation,
             "ending": ending,
             "left": os.listdir(TARGET.parent) + os.listdir(TEMP),
-            "threads": threading.active_count(),
+            "threads": threads_that_stay(),
             "most_at_once": injector.most_at_once,
         }
 

@@ -1,5 +1,8 @@
 """The pytest plugin: a goroutine's crash fails the test instead of ending the run."""
 
+from __future__ import annotations
+
+import os
 import time
 from collections import deque
 from collections.abc import Generator
@@ -8,66 +11,62 @@ from typing import Any
 import pytest
 
 from goerr._core.g import ids, running
-from goerr._goroutines import crash
+from goerr._goroutines.crash import test_runners
 from goerr._goroutines.ending import write_stderr
 from goerr._goroutines.stacks import format_origin
 
 _LEAK_GRACE_SECONDS = 0.5
 
 _reports: deque[str] = deque()
-_first_id: pytest.StashKey[int] = pytest.StashKey()
+_first_ids: dict[object, int] = {}  # For each test that is watched for leaks.
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    previous = crash.set_crash_handler(_record), crash.exit_handler
-    crash.exit_handler = _record
-
-    def restore() -> None:
-        crash.set_crash_handler(previous[0])
-        crash.exit_handler = previous[1]
-
-    config.add_cleanup(restore)
+    process = os.getpid()
+    if process not in test_runners:  # It is there in a run that a test has started.
+        test_runners[process] = _reports.append
+        config.add_cleanup(lambda: _resign(process))
 
 
 @pytest.fixture
-def no_goroutine_leaks(request: pytest.FixtureRequest) -> None:
+def no_goroutine_leaks(request: pytest.FixtureRequest) -> Generator[None]:
     """Fail the test if a goroutine that it started is still running when it returns."""
-    request.node.stash[_first_id] = next(ids)
+    _first_ids[request.node] = next(ids)
+    yield
+    del _first_ids[request.node]
 
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     report = (yield).get_result()
     problems = []
-    # Not at teardown: by then an async plugin has cancelled the tasks that leaked.
-    if _first_id in item.stash:
+    if item in _first_ids:
         if report.when == "setup":
-            item.stash[_first_id] = next(ids)  # A fixture's goroutines are its own affair.
-        elif report.when == "call":
-            problems += _leaks(item.stash[_first_id])
+            _first_ids[item] = next(ids)  # A fixture's goroutines are its own affair.
+        else:  # Not at teardown: by then an async plugin has cancelled the tasks that leaked.
+            problems += _leaks(_first_ids[item])
     problems += _crashes()
     if problems and report.failed:
         report.sections.append(("goerr", "\n".join(problems)))
     elif problems:
         report.outcome, report.longrepr = "failed", "\n".join(problems)
         vars(report).pop("wasxfail", None)
-    if report.when == "teardown":
-        _keep_a_handler()
 
 
 def pytest_sessionfinish(session: pytest.Session) -> None:
-    if late := _crashes():
-        write_stderr("\n".join(["\nAfter the last test:", *late]))
+    if _show_late_crashes():
         session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
 
 
-def _record(exception: BaseException, report: str) -> None:
-    _reports.append(report)
+def _resign(process: int) -> None:
+    del test_runners[process]
+    _show_late_crashes()
 
 
-def _keep_a_handler() -> None:
-    """A test that ends with `set_crash_handler(None)` must not expose the next one."""
-    crash.set_crash_handler(crash.set_crash_handler(_record) or _record)
+def _show_late_crashes() -> bool:
+    if late := _crashes():
+        write_stderr("\n".join(["\nAfter the last test:", *late]))
+    return bool(late)
 
 
 def _crashes() -> list[str]:

@@ -1,5 +1,6 @@
 """What happens to an exception that nothing in a goroutine has stopped."""
 
+import os
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -18,7 +19,10 @@ from goerr._goroutines.stacks import own_frames
 CrashHandler: TypeAlias = Callable[[BaseException, str], object]
 
 _handler: CrashHandler | None = None
-exit_handler: CrashHandler | None = None  # For test runners: replaces a goroutine's exit.
+
+# By process id, where a test runner takes the reports that would end its process. A
+# forked child has nobody to read them, so it does end.
+test_runners: dict[int, Callable[[str], object]] = {}
 
 
 def set_crash_handler(handler: CrashHandler | None, /) -> CrashHandler | None:
@@ -54,8 +58,8 @@ def goroutine_failed(exception: BaseException) -> None:
 
 def goroutine_exited(request: SystemExit) -> None:
     """End the process as `sys.exit` does on the main thread."""
-    if exit_handler is not None:
-        exit_handler(request, panic_report(PanicRecord(request, None)))
+    if runner := test_runners.get(os.getpid()):
+        runner(panic_report(PanicRecord(request, None)))
     elif request.code is None or isinstance(request.code, int):
         end_process(request.code or 0, str, run_atexit=True)
     else:
@@ -71,4 +75,7 @@ def _crash(record: PanicRecord) -> None:
         except Exception as failure:  # Neither error may pass in silence.
             link_contexts([failure, record.exception])
             record = claim(failure, current_g(), record)
-    end_process(2, partial(panic_report, record), run_atexit=True)
+    if runner := test_runners.get(os.getpid()):
+        runner(panic_report(record))
+    else:
+        end_process(2, partial(panic_report, record), run_atexit=True)

@@ -42,13 +42,13 @@ def end_process(status: int, message: Callable[[], str], *, run_atexit: bool) ->
         _start(_watchdog, daemon=False)
         _attempt([lambda: sys.stdout.flush()], _STUCK_AFTER)
         write_stderr(message())
+        if main_runs_handlers:
+            # No flush yet: listing all objects would keep `_LastHandler` from stopping main.
+            _handlers_done.wait(_PATIENCE if run_atexit else _STUCK_AFTER)
+        elif run_atexit:
+            flush_everything()  # Also before, as a handler may hang or end the process.
+            atexit._run_exitfuncs()
         flush_everything()
-        if run_atexit:
-            if main_runs_handlers:
-                _handlers_done.wait(_PATIENCE)
-            else:
-                atexit._run_exitfuncs()
-            flush_everything()
     finally:
         os._exit(status)
 
@@ -63,10 +63,11 @@ def write_stderr(text: str) -> None:
 def flush_everything() -> None:
     """Flush every logging handler and open file. Other goroutines may still use them."""
     handler = getattr(sys.modules.get("logging"), "Handler", ())
-    objects: list[Any] = gc.get_objects()
-    # Handlers go first, as they write to files.
-    for kind in (handler, io.IOBase.__base__ or ()):
-        _attempt([item.flush for item in objects if issubclass(type(item), kind)], _FLUSH_TIME / 2)
+    kinds: Any = handler, io.IOBase.__base__  # Handlers go first, as they write to files.
+    gc.unfreeze()  # Frozen objects are not listed.
+    found = [item for item in gc.get_objects() if issubclass(type(item), kinds)]
+    for kind in kinds:
+        _attempt([item.flush for item in found if issubclass(type(item), kind)], _FLUSH_TIME / 2)
 
 
 @cache

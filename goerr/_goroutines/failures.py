@@ -3,42 +3,57 @@
 from goerr._core.exceptions import Goexit
 from goerr._core.g import current_g
 from goerr._core.interrupts import send_on
-from goerr._core.raising import link_contexts, show_with, throw
+from goerr._core.raising import link_contexts, show_with
 from goerr._core.records import claim
 
 
-def raise_together(failures: list[BaseException], body: BaseException | None) -> bool:
-    """Empty `failures`, raising from them. Report whether to swallow the `body` exception.
+def history(exception: BaseException | None) -> list[BaseException]:
+    """Return `exception` and its contexts, newest first."""
+    links: dict[int, BaseException] = {}
+    while exception is not None and id(exception) not in links:
+        links[id(exception)] = exception
+        exception = exception.__context__
+    return list(links.values())
 
-    The first panic stands for the later ones. It and the interrupts form a chain in order
-    of time, as if deferred calls had raised them, so the unwinder's rules apply upstream.
+
+def combine(failures: list[BaseException], body: BaseException | None) -> BaseException | None:
+    """Return the exception that carries all of `failures`, which are in order of time.
+
+    The first panic stands for the later ones. It and the interrupts form a chain, as if
+    deferred calls had raised them, so the unwinder's rules apply upstream.
     """
-    __tracebackhide__ = True
     chain = _chain(failures, body)
-    failures.clear()
-    if not chain:
-        return body is not None
     if len(chain) > 1:
         link_contexts(reversed(chain))
         _send_on(chain)
-    if chain[-1] is body:
-        return False
-    try:
-        throw(chain[-1])
-    finally:
-        del chain, body  # The traceback holds this frame.
+    return chain[-1] if chain else None
 
 
 def _chain(failures: list[BaseException], body: BaseException | None) -> list[BaseException]:
     distinct = {id(failure): failure for failure in failures}.values()
     panics = [failure for failure in distinct if isinstance(failure, Exception)]
-    for later in panics[1:]:
-        show_with(panics[0], "Another goroutine of the group also failed:", later)
+    if len(panics) > 1:
+        _show_with_first(*panics)
     chain = [f for f in distinct if not isinstance(f, Exception) or f is panics[0]]
     # A Goexit must resume if the panic is recovered. The body's own panic may carry one.
-    if isinstance(body, Goexit | Exception) and not any(link is body for link in chain):
+    if isinstance(body, Goexit | Exception) and id(body) not in map(id, chain):
         chain.insert(0, body)
     return chain
+
+
+def _show_with_first(first: Exception, *later: Exception) -> None:
+    shown = set(map(id, history(first)))
+    for failure in later:
+        heading = "Another goroutine of the group also failed:"
+        for link in history(failure):  # It may have aborted other panics.
+            if id(link) in shown:
+                break
+            shown.add(id(link))
+            if isinstance(link, Exception):
+                show_with(first, heading, link)
+                heading = "That was while handling:"
+            if link.__suppress_context__:
+                break
 
 
 def _send_on(chain: list[BaseException]) -> None:

@@ -1,15 +1,13 @@
-"""`run`: the main goroutine, and the signals that end it."""
+"""`run`: the main goroutine."""
 
 from __future__ import annotations
 
-import signal
-import threading
 import time
-from collections.abc import Callable, Coroutine, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Coroutine
 from functools import partial
+from signal import SIGINT, SIGTERM
 from types import CoroutineType
-from typing import Any, NoReturn, ParamSpec, TypeVar, overload
+from typing import TYPE_CHECKING, Any, NoReturn, ParamSpec, TypeVar, overload
 
 from goerr._core.exceptions import Goexit, UsageError
 from goerr._core.frames import caller_name, name_of
@@ -18,6 +16,10 @@ from goerr._goroutines.crash import goroutine_failed
 from goerr._goroutines.ending import end_process
 from goerr._goroutines.goroutine import reject_coroutine, running_loop, wants_task
 from goerr._goroutines.report import fatal_report
+from goerr._goroutines.signals import Handling, raise_interrupt
+
+if TYPE_CHECKING:
+    from goerr._goroutines.supervisor import Supervisor
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -42,11 +44,11 @@ def run(main: Any, /, *args: Any, **kwargs: Any) -> Any:
                 f"another. Write `await {name_of(main)}()`."
             )
         return _AsyncMain(partial(main, *args, **kwargs)).start()
-    with _handling_signals(_interrupt):
+    with Handling(raise_interrupt, SIGTERM):
         try:
             result = main(*args, **kwargs)
         except Goexit:
-            while running:
+            while _others_run():
                 time.sleep(_POLL_SECONDS)
             _deadlock()
         except BaseException as exception:
@@ -63,20 +65,22 @@ class _AsyncMain:
     def __init__(self, main: Callable[[], Coroutine[Any, Any, object]]) -> None:
         self._main = main
         self._id = current_g().id
-        self._groups: set[Any] = set()
+        self._groups: set[Supervisor] = set()
         self._task: Any = None
         self._signal: int | None = None
 
     def start(self) -> object:
         import asyncio
 
-        with _handling_signals(self._on_signal):
+        with Handling(self._on_signal, SIGINT, SIGTERM):
             try:
                 return asyncio.run(self._run())
             except asyncio.CancelledError:
                 if self._signal is None:
                     raise
-        _interrupt(self._signal, None)
+            finally:
+                self._task = None  # It holds the exception, whose traceback holds us.
+        raise_interrupt(self._signal)
 
     async def _run(self) -> object:
         import asyncio
@@ -87,7 +91,7 @@ class _AsyncMain:
         try:
             return await self._main()
         except Goexit:
-            while running:
+            while _others_run():
                 await asyncio.sleep(_POLL_SECONDS)
             _deadlock()
         except BaseException as exception:
@@ -96,33 +100,17 @@ class _AsyncMain:
 
     def _on_signal(self, number: int, frame: object) -> None:
         if self._signal is not None or self._task is None or self._task.done():
-            _interrupt(number, frame)
+            raise_interrupt(number)
         self._signal = number
-        self._task.cancel()
         for group in self._groups.copy():  # At once, so that no more children start.
-            group._interrupt()
+            group.interrupt(in_handler=True)
+        self._task.cancel()
         self._task.get_loop().call_soon_threadsafe(int)  # Wakes the loop.
 
 
-def _interrupt(number: int, frame: object) -> NoReturn:
-    raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
-
-
-@contextmanager
-def _handling_signals(handler: Callable[[int, Any], None]) -> Iterator[None]:
-    """Handle SIGINT and SIGTERM, unless the program does."""
-    defaults: dict[int, Any] = {}
-    if threading.current_thread() is threading.main_thread():
-        defaults = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: signal.SIG_DFL}
-    try:
-        for number, default in defaults.items():
-            if signal.getsignal(number) is default:
-                signal.signal(number, handler)
-        yield
-    finally:
-        for number, default in defaults.items():
-            if signal.getsignal(number) is handler:
-                signal.signal(number, default)
+def _others_run() -> bool:
+    own = current_g().id  # `run` may itself have been called in a goroutine.
+    return any(origin.id != own for origin in running.copy().values())
 
 
 def _deadlock() -> NoReturn:

@@ -7,28 +7,20 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Coroutine
-from sys import modules
 from typing import TYPE_CHECKING, Any, Never, ParamSpec, TypeVar, overload
 
 from goerr._core.cancellation import is_asyncio_cancellation
-from goerr._core.exceptions import Goexit, UsageError
+from goerr._core.exceptions import UsageError
 from goerr._core.frames import caller_name, name_of
 from goerr._core.g import Origin, running
 from goerr._goroutines.crash import goroutine_exited, goroutine_failed
 from goerr._goroutines.ending import guard_exit
-from goerr._goroutines.goroutine import (
-    mark_retrieved,
-    new_job,
-    origin_of_caller,
-    run_job,
-    running_loop,
-    start_task,
-    until_started,
-    wants_task,
-)
+from goerr._goroutines.goroutine import cancellation, origin_of_caller, running_loop, wants_task
+from goerr._goroutines.tasks import start_task
+from goerr._goroutines.threads import new_job, run_job
 
 if TYPE_CHECKING:
-    from asyncio import AbstractEventLoop, Task
+    from asyncio import Task
     from concurrent.futures import Future
 
 P = ParamSpec("P")
@@ -56,49 +48,52 @@ def go(fn: Any, /, *args: Any, **kwargs: Any) -> Any:
                 f"go({name_of(fn)}) in {caller_name()} needs a running asyncio loop. Call it "
                 "from async code, started with `run(main)`."
             )
-        origin = origin_of_caller(None)
-        return start_task(loop, _run_task(loop, origin, fn, args, kwargs or None), origin)
+        return start_task(loop, _PROCESS, origin_of_caller(None), fn, args, kwargs)
     job = new_job(origin_of_caller(None), fn, args, kwargs)
     name = f"goroutine {job.origin.id}"
     running[job.future] = job.origin  # Now, as the thread may take a while to start.
     try:
-        threading.Thread(None, run_job, name, (job, None, _thread_failed), daemon=True).start()
-    except RuntimeError:
+        threading.Thread(None, run_job, name, (job, _PROCESS), daemon=True).start()
+    except RuntimeError:  # No threads are left.
         del running[job.future]
         raise
     return job.future
 
 
-async def _run_task(
-    loop: AbstractEventLoop, origin: Origin, fn: Any, args: Any, kwargs: Any
-) -> object:
-    task = None
-    try:
-        await until_started()
-        task = modules["asyncio"].current_task(loop)
-        running[task] = origin  # An eager task starts before `start_task` has it.
-        return await (fn(*args, **kwargs) if kwargs else fn(*args))
-    except Goexit:
-        return None
-    except BaseException as exception:
-        _failed(exception)
-        if task is not None and isinstance(exception, Exception):  # A crash handler has it.
-            task.add_done_callback(mark_retrieved)
-        raise
-    finally:
-        running.pop(task or modules["asyncio"].current_task(loop), None)
-        del task  # The traceback holds this frame.
+class _Process:
+    """Owns the goroutines that `go` starts. What they do not handle ends it."""
+
+    cancelled = False
+    ended = running.pop
+
+    def admit(self, task: Task[Any], origin: Origin) -> None:
+        """There is no limit to wait for."""
+
+    def returned(self, fn: object, result: object) -> None:
+        """A failed `@boundary` has made its error a value, and the handle holds that."""
+
+    def failed(self, exception: BaseException) -> None:
+        try:
+            goroutine_failed(exception)
+        except SystemExit as request:  # From a crash handler.
+            goroutine_exited(request)
+        if isinstance(exception, SystemExit):
+            goroutine_exited(exception)
+        elif not (isinstance(exception, Exception) or is_asyncio_cancellation(exception)):
+            _show(exception)
+
+    def task_failed(self, task: Task[Any], exception: BaseException) -> None:
+        if isinstance(exception, KeyboardInterrupt):  # It stops the loop, and so reaches main.
+            return goroutine_failed(exception)
+        self.failed(exception)
+        if isinstance(exception, SystemExit):  # A test runner has it. Spare the loop.
+            raise cancellation() from exception
 
 
-def _failed(exception: BaseException) -> None:
-    goroutine_failed(exception)
-    if isinstance(exception, SystemExit):
-        goroutine_exited(exception)
+_PROCESS = _Process()
 
 
-def _thread_failed(exception: BaseException) -> None:
-    _failed(exception)
-    if not (isinstance(exception, Exception | SystemExit) or is_asyncio_cancellation(exception)):
-        # Nobody may ever read the future, so show it as `threading` would.
-        details = type(exception), exception, exception.__traceback__, threading.current_thread()
-        threading.excepthook(threading.ExceptHookArgs(details))
+def _show(exception: BaseException) -> None:
+    """Print `exception` as `threading` would, since nobody may ever read the handle."""
+    details = type(exception), exception, exception.__traceback__, threading.current_thread()
+    threading.excepthook(threading.ExceptHookArgs(details))

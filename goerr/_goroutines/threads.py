@@ -1,0 +1,71 @@
+"""The life of one goroutine on a thread."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextvars import Context, copy_context
+from functools import cache
+from types import CoroutineType
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from goerr._core.exceptions import Goexit
+from goerr._core.g import G, Origin, become, running
+from goerr._core.raising import hide_frame
+from goerr._goroutines.goroutine import Owner, reject_coroutine
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+
+class Job(NamedTuple):
+    """A plain function that is to run as a goroutine on some thread."""
+
+    future: Future[Any]
+    origin: Origin
+    context: Context
+    fn: Callable[..., Any]
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+
+def new_job(origin: Origin, fn: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Job:
+    return Job(_future_class()(), origin, copy_context(), fn, args, kwargs)
+
+
+def run_job(job: Job, owner: Owner) -> None:
+    """Run `job` on this thread, unless it or its owner has been cancelled."""
+    future = job.future
+    result = failure = None
+    if owner.cancelled:
+        future.cancel()
+    if not future.set_running_or_notify_cancel():
+        running.pop(future, None)
+        return
+    try:
+        running[future] = job.origin
+        become(G(job.origin.id, job.origin))
+        result = job.context.run(job.fn, *job.args, **job.kwargs)
+        if type(result) is CoroutineType:
+            reject_coroutine(job.fn, result)
+        if result is not None:
+            owner.returned(job.fn, result)
+    except Goexit:
+        pass
+    except BaseException as exception:
+        failure = exception
+        job.context.run(owner.failed, exception)
+        hide_frame(exception)
+    finally:
+        running.pop(future, None)
+        if failure is None:
+            future.set_result(result)
+        else:
+            future.set_exception(failure)
+        del job, future, result, failure  # The traceback's frames lead back to this one.
+
+
+@cache
+def _future_class() -> type[Future[Any]]:
+    from concurrent.futures import Future  # Late, as it imports `logging`.
+
+    return Future

@@ -1,0 +1,341 @@
+"""How a process ends, seen from outside it."""
+
+import gzip
+
+import pytest
+
+from tests.goroutines.helpers import posix_only
+from tests.support import path as path
+from tests.support import python
+
+# Text that is still in a buffer of each kind.
+UNFLUSHED = """
+        import gc, logging, logging.handlers
+        plain = open("plain.txt", "w")
+        plain.write("written")
+        target = logging.FileHandler("log.txt")
+        logging.getLogger().addHandler(logging.handlers.MemoryHandler(100, target=target))
+        logging.warning("logged")
+        print("printed")
+        gc.freeze()
+"""
+
+
+def assert_flushed(done, folder):
+    assert (folder / "plain.txt").read_text() == "written"
+    assert (folder / "log.txt").read_text() == "logged\n"
+    assert "printed" in done.said
+
+
+def assert_one_report(done, heading="panic: boom\n"):
+    assert done.returncode == 2, done.stderr
+    assert done.stderr.startswith(heading) and done.stderr.count("panic: ") == 1, done.stderr
+
+
+@pytest.mark.parametrize("start", ["go(panic, 'boom')", "go(task)", "panic('boom')"])
+def test_a_crash_runs_atexit_and_flushes_but_unwinds_nobody_else(program, tmp_path, start):
+    done = program(f"""{UNFLUSHED}
+        atexit.register(lambda: print("atexit sees it open:", not plain.closed))
+
+        async def task():
+            panic("boom")
+
+        async def bystander():
+            try:
+                await forever()
+            finally:
+                say("unwound")
+
+        async def main():
+            go(bystander)
+            await asyncio.sleep(0)
+            {start}
+            await forever()
+
+        run(main)
+        """)
+    assert_one_report(done)
+    assert_flushed(done, tmp_path)
+    assert done.said == ["printed", "atexit sees it open: True"]
+
+
+@pytest.mark.parametrize("mode", "01")
+def test_a_parent_cannot_recover_a_goroutines_panic(program, mode):
+    done = program(
+        """
+        @gofunc
+        def child():
+            defer(say, "child's defer")
+            panic("boom")
+
+        @gofunc
+        def main():
+            defer(lambda: say("recovered", recover()))
+            go(child).result()
+
+        run(main)
+        """,
+        GOERR_OPEN_CODE=mode,
+    )
+    assert_one_report(done)
+    assert done.said == ["child's defer"]
+    assert "\n__main__.child(...)\n" in done.stderr
+    assert "\ncreated by __main__.main in goroutine 1\n" in done.stderr
+
+
+def test_goroutines_that_crash_at_once_give_one_report(program):
+    done = program("""
+        together = threading.Barrier(8)
+        for _ in range(8):
+            go(lambda: (together.wait(), panic("boom")))
+        block()
+        """)
+    assert_one_report(done)
+
+
+def test_the_status_is_2_when_main_returns_during_the_crash(program):
+    done = program("""
+        reporting = threading.Event()
+        atexit.register(say, "atexit")
+
+        class Boom:
+            def __str__(self):
+                reporting.set()
+                threading.main_thread().join()
+                return "boom"
+
+        go(panic, Boom())
+        reporting.wait()
+        """)
+    assert_one_report(done)
+    assert done.said == ["atexit"]
+
+
+def test_the_status_is_2_when_main_is_already_running_atexit_handlers(program):
+    done = program("""
+        exiting, reporting = threading.Event(), threading.Event()
+        atexit.register(say, "atexit")
+        atexit.register(lambda: (exiting.set(), reporting.wait()))
+
+        class Boom:
+            def __str__(self):
+                reporting.set()
+                return "boom"
+
+        go(lambda: (exiting.wait(), panic(Boom())))
+        """)
+    assert_one_report(done)
+    assert done.said == ["atexit"]
+
+
+def test_the_status_is_2_when_main_returns_while_a_panic_runs_its_defers(program):
+    done = program("""
+        unwinding = threading.Event()
+
+        @gofunc
+        def child():
+            defer(threading.main_thread().join)
+            defer(unwinding.set)
+            panic("boom")
+
+        go(child)
+        unwinding.wait()
+        """)
+    assert_one_report(done)
+
+
+def test_a_flush_and_an_atexit_handler_that_hang_stop_neither_the_exit_nor_other_flushes(
+    program, tmp_path
+):
+    done = program(f"""{UNFLUSHED}
+        import io
+
+        class Stuck(io.RawIOBase):
+            def writable(self):
+                return True
+
+            def flush(self):
+                block()
+
+        stuck = Stuck()
+        atexit.register(block)
+        go(panic, "boom")
+        block()
+        """)
+    assert_one_report(done)
+    assert_flushed(done, tmp_path)
+
+
+def test_an_atexit_handler_that_crashes_in_turn_changes_nothing(program):
+    done = program("""
+        atexit.register(run, panic, "again")
+        run(panic, "boom")
+        """)
+    assert_one_report(done)
+
+
+def test_a_crash_needs_no_new_thread(program, tmp_path):
+    done = program(f"""{UNFLUSHED}
+        def refuse(thread):
+            raise RuntimeError("can't start new thread")
+
+        threading.Thread.start = refuse
+        run(panic, "boom")
+        """)
+    assert_one_report(done)
+    assert_flushed(done, tmp_path)
+
+
+def test_a_compressed_file_can_be_read_up_to_the_crash(program, tmp_path):
+    program("""
+        import gzip
+        packed = gzip.open("packed.gz", "wt")
+        packed.write("written")
+        run(panic, "boom")
+        """)
+    with gzip.open(tmp_path / "packed.gz") as packed:
+        assert packed.read(7) == b"written"
+
+
+def test_a_report_survives_a_stderr_that_cannot_encode_it_or_is_gone(program):
+    assert_one_report(program("run(panic, 'caf\\xe9')", PYTHONIOENCODING="ascii"), "panic: caf\\")
+    assert program("sys.stdout = sys.stderr = None; run(panic, 'boom')").returncode == 2
+
+
+def test_fatal_flushes_but_runs_no_handler(program, tmp_path):
+    done = program(f"""{UNFLUSHED}
+        atexit.register(say, "atexit")
+        set_crash_handler(say)
+        runtime.fatal("broken")
+        """)
+    assert (done.returncode, done.said) == (2, ["printed"])
+    assert done.stderr.startswith("fatal error: broken\n")
+    assert_flushed(done, tmp_path)
+
+
+def test_a_normal_exit_flushes_for_the_goroutines_that_it_abandons(program, tmp_path):
+    done = program("""
+        written = threading.Event()
+
+        def writer():
+            with open("plain.txt", "w") as plain:
+                plain.write("written")
+                written.set()
+                block()
+
+        go(writer)
+        written.wait()
+        """)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert (tmp_path / "plain.txt").read_text() == "written"
+
+
+@posix_only
+def test_a_goroutine_that_is_stuck_in_a_write_does_not_hold_up_a_normal_exit(program):
+    done = program("""
+        reader, writer = os.pipe()
+        go(lambda: open(writer, "wb").write(bytes(10**7)))
+        os.read(reader, 1)
+        """)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("code", "status", "stderr"), [("3", 3, ""), ("None", 0, ""), ("'bye'", 1, "bye\n")]
+)
+@pytest.mark.parametrize("child", ["sys.exit", "leave"])
+def test_system_exit_in_a_goroutine_ends_the_process(program, child, code, status, stderr):
+    done = program(f"""
+        async def leave(code):
+            sys.exit(code)
+
+        async def main():
+            go({child}, {code})
+            await forever()
+
+        atexit.register(print, "atexit")
+        run(main)
+        """)
+    assert (done.returncode, done.stderr, done.said) == (status, stderr, ["atexit"])
+
+
+@pytest.mark.parametrize("start", ["run(main)", "go(run, main).result()"])
+@pytest.mark.parametrize("kind", ["", "async "])
+def test_goexit_in_main_waits_for_the_others_and_then_fails(program, kind, start):
+    done = program(f"""
+        {kind}def main():
+            go(lambda: (time.sleep(0.05), say("other")))
+            goexit()
+
+        {start}
+        """)
+    assert (done.returncode, done.said) == (2, ["other"])
+    assert done.stderr == "fatal error: no goroutines (main called runtime.Goexit) - deadlock!\n"
+
+
+def test_none_restores_the_crash(program):
+    done = program("""
+        set_crash_handler(lambda exception, report: say("handled"))
+        go(panic, "first").exception()
+        set_crash_handler(None)
+        go(panic, "boom").exception()
+        """)
+    assert_one_report(done)
+    assert done.said == ["handled"]
+
+
+def test_a_crash_handler_that_fails_crashes_with_both_errors(program):
+    done = program("""
+        set_crash_handler(lambda exception, report: panic("in the handler"))
+        go(panic, "boom").exception()
+        """)
+    assert done.returncode == 2
+    assert done.stderr.startswith("panic: boom\n\tpanic: in the handler\n")
+
+
+def test_a_crash_handler_can_choose_the_status(program):
+    done = program("""
+        set_crash_handler(lambda exception, report: sys.exit(70))
+        go(panic, "boom").exception()
+        """)
+    assert (done.returncode, done.stderr) == (70, "")
+
+
+@posix_only
+def test_a_forked_child_waits_for_none_of_its_parents_goroutines(program):
+    done = program(
+        """
+        def main():
+            with Group() as group:
+                group.go(group.sleep, 60)
+                if pid := os.fork():
+                    say(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+                    group.cancel()
+                    return
+            say(go(str, "forked").result())
+            goexit()
+
+        go(block)
+        run(main)
+        """,
+        PYTHONWARNINGS="ignore::DeprecationWarning",
+    )
+    assert (done.returncode, done.said) == (0, ["forked", "2"])
+
+
+def test_import_loads_nothing_heavy_and_changes_no_global_state():
+    source = """if True:
+        import atexit, gc, signal, sys, threading, warnings
+
+        def state():
+            handlers = [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)]
+            hooks = sys.excepthook, sys.unraisablehook, threading.excepthook, sys.gettrace()
+            lists = [*sys.meta_path, *gc.callbacks, *warnings.filters, *threading.enumerate()]
+            return handlers, hooks, lists, atexit._ncallbacks()
+
+        before, loaded = state(), set(sys.modules)
+        import goerr, goerr.testing
+        heavy = {"asyncio", "logging", "concurrent.futures", "pytest"}
+        print(state() == before, heavy & (set(sys.modules) - loaded))
+        """
+    assert python("-c", source).stdout == "True set()\n"

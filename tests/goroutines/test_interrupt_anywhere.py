@@ -1,0 +1,163 @@
+"""A signal may land anywhere in the parent of a thread group."""
+
+import itertools
+import signal
+import sys
+import threading
+
+import pytest
+
+from goerr import Group
+from tests.goroutines.helpers import PATIENCE, posix_only
+from tests.support import contexts
+from tests.support import path as path
+
+pytestmark = pytest.mark.usefixtures("no_goroutine_leaks")
+
+FINALIZERS = {"__del__", "remove", "_remove"}  # Python ignores an interrupt in one.
+
+
+class Tripwire:
+    """Sends SIGINT at the `step`th call or line below `group.go` and `__exit__`."""
+
+    def __init__(self, step):
+        self.remaining = step
+        self.tripped = False
+
+    def __enter__(self):
+        self.handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+        self.tracer = sys.gettrace()
+        sys.settrace(self.trace)
+
+    def __exit__(self, *details):
+        sys.settrace(self.tracer)
+        signal.signal(signal.SIGINT, self.handler)
+
+    def trace(self, frame, event, argument):
+        codes, caller = set(), frame
+        while caller is not None:
+            codes.add(caller.f_code)
+            caller = caller.f_back
+        if not codes & {Group.go.__code__, Group.__exit__.__code__}:
+            return None
+        if FINALIZERS & {code.co_name for code in codes} or event not in ("call", "line"):
+            return self.trace
+        self.remaining -= 1
+        if self.remaining < 0:
+            self.tripped = True
+            signal.raise_signal(signal.SIGINT)
+        return self.trace
+
+
+def interrupted_blocks(block):
+    """Run `block` once for each place, and yield the interrupt and the children's log."""
+    for step in itertools.count():
+        wire, log = Tripwire(step), []
+        try:
+            with wire:
+                block(log)
+        except KeyboardInterrupt as interrupt:
+            at_exit = log.copy()
+            for thread in threading.enumerate():
+                if thread.name == "goerr group" and thread.is_alive():
+                    thread.join(PATIENCE)
+                    assert not thread.is_alive()
+            assert log == at_exit and log.count("start") == log.count("end"), step
+            yield interrupt, log
+        except KeyError:
+            assert not wire.tripped
+        else:
+            assert not wire.tripped
+        if not wire.tripped:
+            assert step > 50
+            return
+
+
+def child(log, group, seconds=0.001, error=None):
+    log.append("start")
+    try:
+        group.sleep(seconds)
+        if error is not None:
+            log.append(error)
+            raise error
+    finally:
+        log.append("end")
+
+
+@pytest.mark.parametrize("limit", [None, 1])
+def test_the_block_neither_hangs_nor_leaves_a_child_running(limit):
+    def block(log):
+        with Group(limit) as group:
+            group.go(child, log, group)
+            group.go(child, log, group)
+
+    assert list(interrupted_blocks(block))
+
+
+def test_nor_when_the_parent_is_already_panicking():
+    def block(log):
+        with Group() as group:
+            group.go(child, log, group, PATIENCE)
+            raise KeyError
+
+    assert list(interrupted_blocks(block))
+
+
+def test_a_childs_failure_is_never_lost():
+    def block(log):
+        with Group() as group:
+            group.go(child, log, group, 0, KeyError()).exception(PATIENCE)
+
+    for interrupt, log in interrupted_blocks(block):
+        assert all(error in contexts(interrupt) for error in log if isinstance(error, KeyError))
+
+
+def test_a_body_that_catches_the_interrupt_still_has_a_working_group():
+    def block(log):
+        caught = None
+        with Group(limit=1) as group:
+            try:
+                group.go(child, log, group)
+            except KeyboardInterrupt as interrupt:
+                caught = interrupt
+            if caught is not None:
+                assert group.go(str, "works").result(PATIENCE) == "works"
+                raise caught
+
+    assert list(interrupted_blocks(block))
+
+
+@posix_only
+def test_nor_with_signals_from_a_timer(program):
+    """Unlike a trace function, these also land between the lines."""
+    done = program("""
+        import random
+        rng, active = random.Random(1), set()
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        sys.setswitchinterval(1e-5)
+        ignored = []
+        sys.unraisablehook = ignored.append  # A signal that lands in a finalizer.
+
+        def child(group, token):
+            active.add(token)
+            try:
+                group.sleep(0.0002)
+            finally:
+                active.remove(token)
+
+        for _ in range(500):
+            ignored.clear()
+            try:
+                signal.setitimer(signal.ITIMER_REAL, rng.uniform(1e-5, 1e-3))
+                with Group(limit=2) as group:
+                    for _ in range(4):
+                        group.go(child, group, object())
+                while not ignored:
+                    time.sleep(0.0001)
+            except KeyboardInterrupt:
+                assert not active
+        for thread in threading.enumerate():
+            while thread.name == "goerr group" and thread in threading.enumerate():
+                time.sleep(0.001)
+        """)
+    assert (done.returncode, done.stderr) == (0, "")

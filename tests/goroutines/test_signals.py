@@ -1,0 +1,228 @@
+"""Real SIGINT and SIGTERM."""
+
+import signal
+
+import pytest
+
+from tests.goroutines.helpers import posix_only
+
+pytestmark = posix_only
+
+both_signals = pytest.mark.parametrize(
+    ("name", "status"), [("SIGINT", -signal.SIGINT), ("SIGTERM", 143)]
+)
+
+
+@both_signals
+def test_a_signal_unwinds_a_sync_main_and_its_children(program, name, status):
+    done = program(f"""
+        everyone = threading.Barrier(3)
+
+        @gofunc
+        def child(group):
+            defer(say, "child's defer")
+            everyone.wait()
+            group.sleep(60)
+
+        @gofunc
+        def main():
+            defer(say, "main's defer")
+            with Group(limit=2) as group:
+                for _ in range(10):
+                    group.go(child, group)
+                go(lambda: (everyone.wait(), os.kill(os.getpid(), signal.{name})))
+                block()
+
+        run(main)
+        """)
+    assert (done.returncode, done.said) == (status, ["child's defer"] * 2 + ["main's defer"])
+
+
+@both_signals
+@pytest.mark.parametrize("loop", ["asyncio", "uvloop"])
+def test_a_signal_unwinds_an_async_main_and_its_children(program, name, status, loop):
+    pytest.importorskip(loop)
+    done = program(f"""
+        import {loop}
+        asyncio.events.new_event_loop = {loop}.new_event_loop
+        started = threading.Event()
+
+        async def clean(who):
+            for _ in range(5):
+                await asyncio.sleep(0)
+            say(who)
+
+        @gofunc
+        def thread(group):
+            defer(say, "thread")
+            started.set()
+            group.sleep(60)
+
+        @gofunc
+        async def task():
+            defer(clean, "task")
+            started.wait()
+            os.kill(os.getpid(), signal.{name})
+            await forever()
+
+        @gofunc
+        async def middle():
+            defer(clean, "middle")
+            async with Group(limit=2) as group:
+                group.go(thread, group)
+                first = group.go(task)
+                for _ in range(10):
+                    group.go(task)
+                    group.go(say, "started late")
+                await first
+
+        @gofunc
+        async def main():
+            defer(clean, "main")
+            async with Group() as group:
+                await group.go(middle)
+
+        run(main)
+        """)
+    assert done.returncode == status, done.stderr
+    assert (sorted(done.said[:2]), done.said[2:]) == (["task", "thread"], ["middle", "main"])
+
+
+@both_signals
+def test_no_task_starts_after_a_signal_even_in_the_same_turn_of_the_loop(program, name, status):
+    done = program(f"""
+        async def child(n):
+            say(n)
+            signal.raise_signal(signal.{name})
+
+        async def main():
+            async with Group() as group:
+                for n in range(5):
+                    group.go(child, n)
+
+        run(main)
+        """)
+    assert (done.returncode, done.said) == (status, ["0"])
+
+
+def test_a_signal_reaches_a_thread_group_that_blocks_an_async_main(program):
+    done = program("""
+        async def main():
+            with Group() as group:
+                group.go(lambda: (os.kill(os.getpid(), signal.SIGTERM), group.sleep(60)))
+            say("went on")
+
+        run(main)
+        """)
+    assert (done.returncode, done.said) == (143, [])
+
+
+def test_a_program_that_handles_sigterm_keeps_it(program):
+    done = program("""
+        async def main():
+            signal.raise_signal(signal.SIGTERM)
+            await asyncio.sleep(0)
+
+        signal.signal(signal.SIGTERM, lambda *_: say("handled"))
+        run(signal.raise_signal, signal.SIGTERM)
+        run(main)
+        """)
+    assert (done.returncode, done.said) == (0, ["handled"] * 2)
+
+
+@pytest.mark.parametrize(("kind", "then"), [("", "int"), ("async ", "forever")])
+def test_a_panic_that_sigterm_hides_is_printed(program, kind, then):
+    done = program(f"""
+        @gofunc
+        {kind}def main():
+            defer({then})
+            defer(signal.raise_signal, signal.SIGTERM)
+            panic("hidden")
+
+        run(main)
+        """)
+    assert done.returncode == 143
+    assert done.stderr.startswith("panic: hidden\n") and done.stderr.count("panic: ") == 1
+
+
+def test_a_second_ctrl_c_stops_the_wait_of_every_thread_group(program):
+    done = program("""
+        def stubborn(group):
+            os.kill(os.getpid(), signal.SIGINT)
+            try:
+                group.sleep(60)
+            finally:
+                say("cancelled")
+                os.kill(os.getpid(), signal.SIGINT)
+                block()
+
+        def main():
+            with Group() as outer, Group() as inner:
+                outer.go(block)
+                inner.go(stubborn, inner)
+
+        run(main)
+        """)
+    assert (done.returncode, done.said) == (-signal.SIGINT, ["cancelled"])
+
+
+@pytest.mark.parametrize("runner", ["run(main)", "asyncio.run(main())"])
+def test_a_second_ctrl_c_stops_the_wait_of_every_task_group(program, runner):
+    done = program(f"""
+        async def second_ctrl_c():
+            try:
+                os.kill(os.getpid(), signal.SIGINT)
+                await forever()
+            finally:
+                asyncio.get_running_loop().call_later(0, signal.raise_signal, signal.SIGINT)
+                await forever()
+
+        async def main():
+            started = threading.Barrier(3)
+            async with Group() as outer, Group() as inner:
+                for group in outer, inner:
+                    group.go(lambda: (started.wait(), block()))
+                started.wait()
+                inner.go(second_ctrl_c)
+
+        {runner}
+        """)
+    assert done.returncode == -signal.SIGINT, done.stderr
+
+
+def test_a_group_that_cleans_up_after_one_ctrl_c_still_waits(program):
+    done = program("""
+        async def interrupted():
+            signal.raise_signal(signal.SIGINT)
+            await forever()
+
+        async def clean_up():
+            async with asyncio.timeout(0), Group() as group:
+                started = threading.Event()
+                group.go(lambda: (started.set(), time.sleep(0.05), say("waited for")))
+                started.wait()
+
+        try:
+            asyncio.run(interrupted())
+        except KeyboardInterrupt:
+            say(type(catch(asyncio.run, clean_up())[1]).__name__)
+        """)
+    assert done.said == ["waited for", "TimeoutError"], done.stderr
+
+
+def test_a_child_that_fails_after_the_wait_was_stopped_is_printed(program):
+    done = program("""
+        gate, started = threading.Event(), threading.Event()
+        try:
+            with Group() as group:
+                child = group.go(lambda: (started.set(), gate.wait(), panic("late")))
+                started.wait()
+                try:
+                    signal.raise_signal(signal.SIGINT)
+                finally:
+                    signal.raise_signal(signal.SIGINT)
+        except KeyboardInterrupt:
+            gate.set()
+            child.exception()
+        """)
+    assert done.returncode == 0 and done.stderr.startswith("panic: late\n")

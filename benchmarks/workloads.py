@@ -132,6 +132,25 @@ class Coroutine:
         return 1
 
 
+class AwaitingCoroutine:
+    title, target = "the same, with an await in its body", None
+
+    async def by_hand():
+        try:
+            return await async_noop()
+        finally:
+            await async_noop()
+
+    async def goerr():
+        defer(async_noop)
+        return await async_noop()
+
+    async def AsyncExitStack():
+        async with AsyncExitStack() as stack:
+            stack.push_async_callback(async_noop)
+            return await async_noop()
+
+
 class Loop:
     title, target = "100 defers in a loop", 2.5
 
@@ -326,6 +345,6 @@ class Block:
 
 
 WORKLOADS = (
-    *(OneDefer, ThreeDefers, Coroutine, Loop, LongLoop, Generator),
+    *(OneDefer, ThreeDefers, Coroutine, AwaitingCoroutine, Loop, LongLoop, Generator),
     *(Lock, Boundary, Handler, Recover, Block),
 )

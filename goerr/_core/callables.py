@@ -4,8 +4,9 @@ from functools import partial
 from types import CoroutineType, FunctionType, MethodType
 from typing import Any, NoReturn
 
-from goerr._core.exceptions import UsageError
+from goerr._core.exceptions import Error, UsageError
 from goerr._core.frames import CO_COROUTINE, caller_name
+from goerr._core.records import start_afresh
 
 BOUNDARY_MARK = "__goerr_boundary__"
 
@@ -47,9 +48,16 @@ def as_pair(result: Any) -> Any:
 
 
 def boundary_failure(fn: object, result: object) -> BaseException | None:
-    """Return the error in `result` if `fn`, which returned it, is a `@boundary`."""
+    """Return the error in `result` if `fn`, which returned it, is a `@boundary`.
+
+    The caller is about to raise it.
+    """
     error = failure_in(result)
-    return error if error is not None and hasattr(target_of(fn), BOUNDARY_MARK) else None
+    if error is None or not hasattr(target_of(fn), BOUNDARY_MARK):
+        return None
+    if type(error) is Error:
+        start_afresh(error)
+    return error
 
 
 def reject_uncallable(verb: str, fn: object) -> NoReturn:

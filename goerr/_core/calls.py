@@ -2,11 +2,12 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager
-from types import CoroutineType, GeneratorType
+from sys import modules
+from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any, Generic, TypeAlias, TypeVar
 
 from goerr._core.callables import boundary_failure, code_flags, failure_in
-from goerr._core.cancellation import shield
+from goerr._core.cancellation import ANYIO_IN_USE, shield
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import (
     CO_ASYNC_GENERATOR,
@@ -24,7 +25,7 @@ ALWAYS, ON_RAISE, EXIT, ASYNC_EXIT = range(4)
 NO_EXCEPTION = (None, None, None)
 
 # Function, arguments, keywords and kind; or a bare function, for `defer(fn)` in a loop.
-Call: TypeAlias = "tuple[Any, tuple[Any, ...], dict[str, Any], int] | Callable[[], Any]"
+Call: TypeAlias = tuple[Any, tuple[Any, ...], dict[str, Any] | None, int] | Callable[[], Any]
 
 
 class NamedResult(Generic[T]):
@@ -42,20 +43,21 @@ class NamedResult(Generic[T]):
 def run_inline(calls: list[Call], named: NamedResult[Any] | None) -> None:
     """Run `calls` for as long as nothing fails. What remains is for the unwinder."""
     fn: Any
-    while calls:
-        fn = calls[-1]
+    for fn in calls if len(calls) == 1 else reversed(calls):  # `reversed` is dear for one.
         # Removal and call share a line, where no interrupt can come between them.
         if type(fn) is not tuple:
             del calls[-1]; result = fn()  # fmt: skip
         else:
             fn, args, kwargs, kind = fn
-            if kind == ALWAYS:
-                del calls[-1]; result = fn(*args, **kwargs)  # fmt: skip
-            elif named is not None and failure_in(named.value) is not None:
-                return
-            else:
-                del calls[-1]; result = kind == EXIT and fn(*args)  # fmt: skip
+            if kind != ALWAYS:
+                if named is not None and failure_in(named.value) is not None:
+                    return
+                del calls[-1]; result = kind == EXIT and fn(None, None, None)  # fmt: skip
                 continue
+            if kwargs or len(args) != 1:
+                del calls[-1]; result = fn(*args, **kwargs or {})  # fmt: skip
+            else:  # Twice as fast without the stars.
+                del calls[-1]; result = fn(args[0])  # fmt: skip
         if result is not None:
             check_result(fn, result)
 
@@ -68,7 +70,7 @@ def check_result(fn: object, result: object) -> None:
             f"{caller_name()} deferred {name_of(fn)}, which is async, in a scope that cannot "
             "await it. Use `@gofunc` on an `async def`, or `async with scope():`."
         )
-    if hasattr(result, "gi_frame") or hasattr(result, "ag_frame"):
+    if type(result) is GeneratorType or type(result) is AsyncGeneratorType:
         _check_generator(fn)
     elif (error := boundary_failure(fn, result)) is not None:
         throw(error)
@@ -93,7 +95,10 @@ def must_await(result: Any) -> bool:
 
 def to_await(result: Any) -> Awaitable[object] | None:
     """Return what inline code must await for this result of a deferred call."""
-    if type(result) is not CoroutineType and not must_await(result):
+    if type(result) is CoroutineType:
+        if "trio" not in modules and ANYIO_IN_USE not in modules:
+            return result
+    elif not must_await(result):
         return None
     guard = shield()
     return result if guard is None else _shielded(result, guard)

@@ -7,6 +7,7 @@ from typing import Any
 
 from goerr._core.g import asyncio_task, trio_task
 
+ANYIO_IN_USE = "anyio._backends._asyncio"  # Loaded with its first cancel scope.
 _CANCELLED = float("-inf")
 
 
@@ -21,18 +22,18 @@ def baseline_requests() -> int:
 
     Outside an asyncio task the count has no meaning.
     """
+    if "asyncio.tasks" not in modules:
+        return 0
     try:
         if sys.version_info >= (3, 12):
-            asyncio = modules["asyncio"]
-            loop = asyncio._get_running_loop()
-            task = loop and asyncio.current_task(loop)
+            native = modules["_asyncio"]
+            task = None if native._get_running_loop() is None else native.current_task()
         else:
             # 3.11 makes a system call to find the loop. A lone running task is ours.
-            tasks = [*modules["asyncio.tasks"]._current_tasks.values()]
-            task = tasks and (tasks[0] if len(tasks) == 1 else asyncio_task())
-    except (KeyError, AttributeError):  # asyncio is not loaded.
-        return 0
-    return task.cancelling() if task else 0
+            (task,) = modules["asyncio.tasks"]._current_tasks.values() or (None,)
+    except (AttributeError, KeyError, RuntimeError, ValueError):
+        return cancel_requests()
+    return 0 if task is None else task.cancelling()
 
 
 def is_asyncio_cancellation(exception: BaseException) -> bool:
@@ -48,7 +49,7 @@ def shield() -> AbstractContextManager[object] | None:
     library: Any
     if "trio" in modules and trio_task():
         library = modules["trio"]
-    elif "anyio._backends._asyncio" in modules and asyncio_task():  # Loaded on first use.
+    elif ANYIO_IN_USE in modules and asyncio_task():
         library = modules["anyio"]
     else:
         return None

@@ -43,6 +43,8 @@ class UsageError(Exception):
 class Error(Exception):
     """A sentinel from `errors.new`: one object, raised any number of times."""
 
+    __module__ = "goerr.errors"
+
 
 def panic_value(exception: BaseException) -> object:
     """Return the value that was given to `panic`."""

@@ -7,11 +7,10 @@ from itertools import count
 from sys import modules
 from types import CodeType, FrameType
 from typing import TYPE_CHECKING, Any, NamedTuple
-from weakref import WeakKeyDictionary, WeakValueDictionary
+from weakref import WeakKeyDictionary
 
 if TYPE_CHECKING:
     from goerr._core.records import PanicRecord
-    from goerr._core.unwinder import Unwinder
 
 ids = count(2)  # Goroutine 1 is the main thread.
 
@@ -30,17 +29,18 @@ class Origin(NamedTuple):
 class G:
     """Both chains are ordered oldest first and keyed by frame, Go's `sp` and `argp`."""
 
-    __slots__ = ("_defer", "_panic", "escaped", "id", "inner_groups", "origin")
+    __slots__ = ("_defer", "_panic", "held", "id", "inner_groups", "is_task", "origin")
 
     def __init__(self, id: int, origin: Origin | None = None) -> None:
         self.id = id
         self.origin = origin
-        # The scopes with pending calls.
-        self._defer: dict[FrameType, Unwinder] = {}
+        self.is_task = False
+        # The scopes with pending calls. Of an open-coded one there are only the calls.
+        self._defer: dict[FrameType, Any] = {}
         # For each frame that is running deferred calls, what those calls may recover.
         self._panic: dict[FrameType, PanicRecord | None] = {}
-        # Chains of panics on their way between two scopes, by id of their exception.
-        self.escaped: WeakValueDictionary[int, PanicRecord] | None = None
+        # Chains that a sentinel is carrying between two scopes, by id of the sentinel.
+        self.held: dict[int, PanicRecord] | None = None
         self.inner_groups = None if origin is None else origin.inner_groups
 
 
@@ -48,7 +48,7 @@ class G:
 # A task's `G` is made from its entry when it first needs one.
 running: dict[Any, Origin] = {}
 
-_thread = threading.local()
+this_thread = threading.local()
 _by_trio_task: WeakKeyDictionary[object, G] = WeakKeyDictionary()
 
 
@@ -56,25 +56,26 @@ def current_g() -> G:
     """Find the running goroutine by its owner. A context variable would be inherited."""
     # Only a library that is loaded can be running us, so goerr imports none of them.
     try:
-        if "asyncio" in modules and (loop := modules["asyncio"]._get_running_loop()):
-            task = modules["asyncio"].current_task(loop)
+        if "asyncio.events" in modules and (loop := modules["asyncio.events"]._get_running_loop()):
+            task = modules["asyncio.tasks"].current_task(loop)
             if task is not None:
                 return g_of(task)
         if "trio" in modules and (task := trio_task()):
             return _by_trio_task.get(task) or _by_trio_task.setdefault(task, G(next(ids)))
         if "greenlet" in modules and (greenlet := _child_greenlet()) is not None:
             return g_of(greenlet)
-    except AttributeError:  # The library is still being imported.
-        pass
-    return thread_g()
+        g: G = this_thread.g
+    except (AttributeError, KeyError):  # A new thread, or a library that is half imported.
+        return thread_g()
+    return g
 
 
 def thread_g() -> G:
     """Return the `G` of this thread, whatever task or greenlet it is running."""
     try:
-        g: G = _thread.g
+        g: G = this_thread.g
     except AttributeError:
-        g = _thread.g = g_of(threading.current_thread())
+        g = this_thread.g = g_of(threading.current_thread())
     return g
 
 
@@ -90,6 +91,7 @@ def g_of(owner: Any) -> G:
         origin = running.get(owner)
         number = 1 if owner is threading.main_thread() else origin.id if origin else next(ids)
         g = owner._goerr_g = G(number, origin)
+        g.is_task = hasattr(owner, "get_coro")
     return g
 
 
@@ -98,7 +100,7 @@ def become(g: G) -> None:
     if "greenlet" in modules and (greenlet := _child_greenlet()) is not None:
         greenlet._goerr_g = g
     else:
-        _thread.g = vars(threading.current_thread())["_goerr_g"] = g
+        this_thread.g = vars(threading.current_thread())["_goerr_g"] = g
 
 
 def asyncio_task() -> Any:

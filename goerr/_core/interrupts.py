@@ -47,7 +47,7 @@ def _applies(
 
 def send_on(record: PanicRecord, g: G) -> None:
     """Prepare an exception that has aborted others to leave its scope."""
-    panic = record.pending_panic()
+    panic = _hidden_panic(record)
     if panic is not None and is_asyncio_cancellation(record.exception):
         # A cancelled task ends in silence, and goerr may not have started this one.
         task = asyncio_task()
@@ -58,11 +58,18 @@ def send_on(record: PanicRecord, g: G) -> None:
 
 def take_lost_panic(record: PanicRecord) -> PanicRecord | None:
     """Return the panic that the interrupt at `record` would hide, marked as dealt with."""
-    panic = record.pending_panic()
+    panic = _hidden_panic(record)
     if panic is not None:
         panic.recovered = True
         panic = PanicRecord(panic.exception, panic.link)
     return panic
+
+
+def _hidden_panic(record: PanicRecord) -> PanicRecord | None:
+    converted = record.converted
+    return record.pending_panic() or (
+        None if converted is None or converted.recovered else converted
+    )
 
 
 def _report(panic: PanicRecord, requests: int, task: Any) -> None:

@@ -6,11 +6,11 @@ from types import FrameType
 from typing import Any, NoReturn
 
 from goerr._core.calls import run_inline
-from goerr._core.exceptions import Error, Goexit, Panic, PanicNilError, panic_value
-from goerr._core.frames import WRAPPER, owner_of
+from goerr._core.exceptions import Error, Goexit, Panic, PanicNilError
+from goerr._core.frames import CO_COROUTINE, WRAPPER, owner_of
 from goerr._core.g import current_g
-from goerr._core.raising import set_cause, set_context, set_traceback
-from goerr._core.unwinder import Unwinder, unwinding
+from goerr._core.records import start_afresh
+from goerr._core.unwinder import panic_at, unwinding
 
 # The local in which open-coded code keeps the exception if it cannot reach the unwinder.
 LAST_RESORT = "_goerr_failure"
@@ -31,12 +31,8 @@ def panic(value: object) -> NoReturn:
 
 def _to_raise(value: object) -> BaseException | type[BaseException]:
     if isinstance(value, BaseException):
-        if type(value) is Error:  # A sentinel would gather the history of every use.
-            set_traceback(value, None)
-            set_context(value, None)
-            set_cause(value, None)
-            value.__suppress_context__ = False
-            vars(value).pop("__notes__", None)
+        if type(value) is Error:
+            start_afresh(value)
         return value
     if isinstance(value, type) and issubclass(value, BaseException):
         return value
@@ -58,33 +54,40 @@ def recover() -> object:
     """
     if not unwinding and exception() is None:
         return None
-    caller = _getframe(1)
-    chain = current_g()._panic
-    argp: Any = caller.f_back
-    record = chain.get(argp)
-    if record is None:
-        if chain.get(caller) is not None:  # `defer(recover)`: no function is in between.
-            return None
-        argp = _argp(caller)
-        record = chain.get(argp)
-        if record is None:
+    try:
+        argp: Any = _getframe(2)
+    except ValueError:  # Nothing called our caller.
+        return None
+    g = unwinding.get(argp)
+    if g is None:
+        argp = _argp(_getframe(1))
+        g = unwinding.get(argp)
+        if g is None:
             return _shown_as_last_resort(argp)
-    if not isinstance(record.exception, Exception):
-        pending = record.pending_panic()
-        if pending is None:
-            return None if isinstance(record.exception, Goexit) else record.exception
-        record = pending
+    record = g._panic[argp]
+    # An eager task starts inside the frames of its creator, but is another goroutine.
+    if record is None or (
+        g.is_task and _getframe(1).f_code.co_flags & CO_COROUTINE and g is not current_g()
+    ):
+        return None
+    error = record.exception
+    if not isinstance(error, Exception):
+        record = record.pending_panic()
+        if record is None:
+            return None if isinstance(error, Goexit) else error
+        error = record.exception
     if record.recovered:
         return None
     record.recovered = True
-    return panic_value(record.exception)
+    return error.value if isinstance(error, Panic) else error
 
 
 def _argp(caller: FrameType) -> FrameType | None:
     """Return the frame that called the deferred function, past goerr's own wrappers."""
-    if caller.f_code in (run_inline.__code__, Unwinder._run_calls.__code__):
-        # `defer(recover)` on a normal return is a call by the function that deferred it.
-        caller = owner_of(caller)
+    if panic_at(caller) is not None:
+        return None  # `defer(recover)`: no function stands between it and the panic.
+    if caller in unwinding or caller.f_code is run_inline.__code__:
+        caller = owner_of(caller)  # With no panic, it is a call by the one who deferred it.
     argp = caller.f_back
     while argp is not None and argp.f_code.co_name == WRAPPER:
         argp = argp.f_back

@@ -27,6 +27,15 @@ def throw(exception: BaseException) -> NoReturn:
         raise
 
 
+def refresh(sentinel: BaseException) -> None:
+    """Clear the history of an exception that is raised again and again."""
+    set_traceback(sentinel, None)
+    set_context(sentinel, None)
+    set_cause(sentinel, None)
+    sentinel.__suppress_context__ = False
+    vars(sentinel).pop("__notes__", None)
+
+
 def hide_frame(exception: BaseException) -> None:
     """Take the frame that has just caught `exception` off its traceback."""
     traceback = exception.__traceback__

@@ -9,12 +9,12 @@ from __future__ import annotations
 
 import sys
 from types import CodeType, FrameType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import ref
 
 from goerr._core.callables import failure_in
 from goerr._core.cancellation import baseline_requests
-from goerr._core.g import current_g, thread_g
+from goerr._core.g import current_g, this_thread, thread_g
 from goerr._core.unwinder import Unwinder
 
 # By id of the frame, and weakly: nothing here may keep an abandoned generator alive.
@@ -27,10 +27,13 @@ class Scope(Unwinder):
     """The scope of a wrapped function's `code`, or else of a block."""
 
     # An `__init__` would cost a tenth of a chained call, so the owner sets `calls`.
-    __init__ = object.__init__  # type: ignore[assignment]
+    if TYPE_CHECKING:
+
+        def __init__(self) -> None: ...
+    else:
+        __init__ = object.__init__
 
     code: CodeType | None = None
-    awaits = False
     chain: dict[Any, Any]  # Where `close` finds it: a `G._defer`, or `_parked`.
     key: object = None
     outer: Any = None  # The entry that a block hides, if its frame already had a scope.
@@ -42,7 +45,13 @@ class Scope(Unwinder):
         self.baseline = baseline_requests()
         self.chain, key = _parked, id(frame)
         self.outer = _parked.get(key)
-        self.key, _parked[key] = key, ref(self)
+        # With a callback, the collector clears the reference before it runs finalizers.
+        self.key, _parked[key] = key, ref(self, id)
+
+    def is_linked(self) -> bool:
+        """Report whether verbs can find it. They cannot once its frame is being collected."""
+        entry = self.chain.get(self.key)
+        return entry is self or (isinstance(entry, ref) and entry() is self)
 
     def returned(self, result: object) -> bool:
         """Take the function's result. Report whether its calls may run inline."""
@@ -72,11 +81,14 @@ class Scope(Unwinder):
 
 def scope_of(frame: FrameType) -> Scope | None:
     """Return the innermost scope of the very function that `frame` belongs to."""
-    chain: Any = thread_g()._defer
+    try:
+        chain = this_thread.g._defer
+    except AttributeError:
+        chain = thread_g()._defer
     scope: Scope | None
     if frame in chain:
         scope = chain[frame]
-        return scope if isinstance(scope, Scope) else None
+        return scope if type(scope) is Scope else None
     # A plain function's own scope is linked to its wrapper, one frame up.
     scope = chain.get(frame.f_back)
     if type(scope) is Scope and scope.code is frame.f_code:
@@ -93,8 +105,8 @@ def scopes_at(frame: FrameType) -> list[Unwinder]:
     """Return the scopes that are linked to `frame`, innermost first."""
     scopes = []
     entry: Any = _parked.get(id(frame))
-    entry = entry or thread_g()._defer.get(frame) or current_g()._defer.get(frame)
+    entry = entry or current_g()._defer.get(frame) or thread_g()._defer.get(frame)
     while (scope := entry() if isinstance(entry, ref) else entry) is not None:
-        scopes.append(scope)
+        scopes.append(Unwinder(scope) if type(scope) is list else scope)
         entry = getattr(scope, "outer", None)
     return scopes

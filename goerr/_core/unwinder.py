@@ -37,9 +37,15 @@ from goerr._core.interrupts import send_on, still_applies
 from goerr._core.raising import handling, hide_frame, link_contexts, show_with, throw
 from goerr._core.records import PanicRecord, claim
 
-# The frames that are running deferred calls, in any goroutine. While there are none,
-# `recover()` need not even find its `G`.
-unwinding: dict[FrameType, None] = {}
+# The frames that are running deferred calls, each with its goroutine. This is how
+# `recover()` finds its `G`, in a fraction of the time that asking the event loop takes.
+unwinding: dict[FrameType, G] = {}
+
+
+def panic_at(frame: FrameType) -> PanicRecord | None:
+    """Return what the deferred calls that `frame` is running may recover."""
+    g = unwinding.get(frame)
+    return None if g is None else g._panic.get(frame)
 
 
 class Edge(Protocol):
@@ -72,6 +78,7 @@ class Unwinder:
     returned_error: BaseException | None = None
     escaping: BaseException | None = None
     body: FrameType | None = None  # The wrapped function's frame, on the chained path.
+    awaits = False
     closing = False  # `close()` is ending the frame, so it cannot suspend.
     abandoned = False
 
@@ -89,13 +96,13 @@ class Unwinder:
         self.edge = edge
         self.baseline = baseline
 
-    def unwind(self, exception: BaseException | None, awaits: bool = False) -> bool:
+    def unwind(self, exception: BaseException | None) -> bool:
         """Run every pending call. Report whether `exception` simply carries on."""
         borrowed = type(exception) is RecursionError and headroom.borrow()
         try:
             first = self._begin(exception)
             while self.calls:
-                steps = self._next_calls(awaits)
+                steps = self._next_calls()
                 for _ in steps:  # An await would suspend a frame that is being closed.
                     self.abandoned = True
                     steps.close()
@@ -106,19 +113,20 @@ class Unwinder:
 
     async def unwind_async(self, exception: BaseException | None) -> bool:
         """As `unwind`, awaiting what the calls return."""
+        self.awaits = True
         if type(exception) is GeneratorExit and _ends_coroutine(exception):
             self.closing = True
-            return self.unwind(exception, awaits=True)
+            return self.unwind(exception)
         borrowed = type(exception) is RecursionError and headroom.borrow()
         try:
             first = self._begin(exception)
             while self.calls:
-                await self._next_calls(awaits=True)
+                await self._next_calls()
             return self._conclude(first)
         except GeneratorExit:
             # Closed during a deferred await. The owner will not be resumed, so end here.
             self.closing = True
-            self.unwind(None, awaits=True)
+            self.unwind(None)
             self.outcome()
             raise
         finally:
@@ -157,14 +165,14 @@ class Unwinder:
             self.returned_error = self.stopped = error
             self.failed = True
 
-    def _next_calls(self, awaits: bool) -> Any:
-        steps = self._run_calls(awaits)
+    def _next_calls(self) -> Any:
+        steps = self._run_calls()
         if self.panic is None or self.panic.exception is sys.exception():
             return steps
         return handling(self.panic.exception, steps)
 
     @coroutine
-    def _run_calls(self, awaits: bool) -> Generator[Any, Any, None]:
+    def _run_calls(self) -> Generator[Any, Any, None]:
         """Run calls until the panic changes. This frame is their `argp`.
 
         It is a generator so that one body serves both kinds of scope. Only an async
@@ -172,12 +180,14 @@ class Unwinder:
         """
         calls, record, g, argp = self.calls, self.panic, self.g, sys._getframe()
         # Weakly if it can be suspended, or an abandoned frame would never be collected.
-        links: Any = (ref(self), record and proxy(record)) if awaits else (self, record)
-        g._defer[argp], g._panic[argp], unwinding[argp] = links[0], links[1], None
+        links: Any = (ref(self), record and proxy(record)) if self.awaits else (self, record)
+        g._defer[argp], g._panic[argp], unwinding[argp] = links[0], links[1], g
         try:
-            while calls and self.panic is record:
+            while True:
+                if not calls or self.panic is not record:
+                    break
                 call: Any = calls[-1]
-                fn, args, kwargs, kind = call if type(call) is tuple else (call, (), {}, ALWAYS)
+                fn, args, kwargs, kind = call if type(call) is tuple else (call, (), None, ALWAYS)
                 shown = None if kind == ALWAYS else self._failure()
                 if kind == ON_RAISE and not self.failed:
                     del calls[-1]
@@ -186,8 +196,8 @@ class Unwinder:
                     args = type(shown), shown, shown.__traceback__
                 try:
                     # One line, so that no interrupt comes between removal and call.
-                    del calls[-1]; result = fn(*args, **kwargs)  # fmt: skip
-                    if kind == ASYNC_EXIT or (awaits and kind < EXIT and must_await(result)):
+                    del calls[-1]; result = fn(*args, **kwargs or {})  # fmt: skip
+                    if kind == ASYNC_EXIT or (self.awaits and kind < EXIT and must_await(result)):
                         # Awaited from this frame, an `async def` is called directly.
                         if type(result) is not CoroutineType or not is_async(fn):
                             result = _indirectly(result)
@@ -207,6 +217,7 @@ class Unwinder:
                     self._end_panic(record)
                 elif suppressed:
                     self.stopped = None
+                del result  # A loop must not end in a condition: see `backedges`.
         finally:
             del g._defer[argp], g._panic[argp], unwinding[argp], argp
 
@@ -224,12 +235,12 @@ class Unwinder:
         self.panic = record
 
     def _conclude(self, first: PanicRecord | None) -> bool:
-        if self.panic is not None and (self.panic is not first or self.returned_error):
+        if self.panic is not None and (self.panic is not first or self.returned_error is not None):
             errors = [record.exception for record in self.panic]
             link_contexts(errors if self.returned_error is None else [*errors, self.returned_error])
         if self.edge is not None and self.panic is not None:
             self._cross(self.edge, self.panic)
-        if self.closing:
+        if self.closing or self.abandoned:
             self._tell_closer()
         record = self.panic
         self.panic = self.stopped = self.returned_error = None
@@ -238,7 +249,7 @@ class Unwinder:
         self.result = self.named = None
         if record is not first:
             self.escaping = record.exception
-        if record.link is not None:
+        if record.link is not None or record.converted is not None:
             send_on(record, self.g)
         return record is first
 
@@ -248,11 +259,15 @@ class Unwinder:
         if not isinstance(error, Exception) or not edge.stops(error):
             return
         self._end_panic(record)
-        if self.panic is not None:
-            show_with(self.panic.exception, "A deferred call failed meanwhile:", error)
+        resumed = self.panic
+        if resumed is not None and type(resumed.exception) is not GeneratorExit:
+            show_with(resumed.exception, "A deferred call failed meanwhile:", error)
+            resumed.converted = resumed.converted or PanicRecord(error, None)
         elif isinstance(converted := edge.convert(error), BaseException):
             link_contexts([converted, error])
             self.raised(converted)
+        elif resumed is not None:  # `close()` would drop a result, and a note too.
+            self.raised(error)
         else:
             self.result, self.named = converted, None
 

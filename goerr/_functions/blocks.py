@@ -7,9 +7,14 @@ from typing import Any
 from goerr._core.calls import run_inline
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import CO_SUSPENDABLE
-from goerr._core.g import thread_g
+from goerr._core.g import this_thread, thread_g
 from goerr._core.scopes import Scope
 from goerr._core.unwinder import Edge
+
+# Marks code that ends in an `OpenCodedWith`. The bit is that of `from __future__ import
+# division`, which no longer means anything.
+CO_OPEN_CODED_WITH = 0x20000
+_NEEDS_CARE = CO_SUSPENDABLE | CO_OPEN_CODED_WITH
 
 
 class OpenCodedWith(frozenset[int]):
@@ -32,21 +37,20 @@ class scope:
 
     def __enter__(self) -> None:
         frame = _getframe(1)
-        code = frame.f_code
-        constants = code.co_consts
-        if self._open is not None or (constants and type(constants[-1]) is OpenCodedWith):
-            self._check(frame)
         block = Scope()
-        if self._edge is not None:
-            block.edge = self._edge
-        if code.co_flags & CO_SUSPENDABLE:
-            block.park(frame, False); self._open = block  # fmt: skip
-            return
+        if frame.f_code.co_flags & _NEEDS_CARE or self._open is not None:
+            self._check(frame)
+            if frame.f_code.co_flags & CO_SUSPENDABLE:
+                block.park(frame, False); self._open = block  # fmt: skip
+                return
+        try:
+            chain = block.chain = this_thread.g._defer
+        except AttributeError:
+            chain = block.chain = thread_g()._defer
         block.calls = []
-        chain = block.chain = thread_g()._defer
-        if frame in chain:
-            block.outer = chain[frame]
-        block.key = frame; self._open = chain[frame] = block  # fmt: skip
+        block.key = frame
+        block.outer = chain.get(frame)
+        self._open = chain[frame] = block
 
     def __exit__(
         self,
@@ -54,19 +58,24 @@ class scope:
         exc: BaseException | None,
         traceback: TracebackType | None,
     ) -> bool:
+        block = self._open
         try:
             if exc is None:
-                run_inline(self._open.calls, None)
+                run_inline(block.calls, None)
+                if block.outer is None:  # What `close` would do, without the call.
+                    del block.chain[block.key]; self._open = None  # fmt: skip
                 return False
-            if self._open.unwind(exc):
+            block.edge = self._edge
+            if block.unwind(exc):
                 return False
         except BaseException as failure:
-            if self._open.unwind(failure):
+            block.edge = self._edge
+            if block.unwind(failure):
                 raise
         finally:
-            block = self._open
-            block.close()
-            self._open = None
+            if self._open is not None:
+                block.close()
+                self._open = None
         __tracebackhide__ = True
         block.outcome()
         return True
@@ -98,9 +107,9 @@ class scope:
         return True
 
     def __del__(self) -> None:
-        # Still open only if Ctrl-C struck as `__exit__` began, before its `try`. A parked
-        # scope is left alone: the collector may get here before it closes the generator.
-        if self._open is not None and type(self._open.key) is FrameType:
+        # Still open if Ctrl-C struck as the exit began, before its `try`. But if the
+        # collector got here before closing a generator, the exit is yet to come.
+        if self._open is not None and self._open.is_linked():
             self.__exit__(KeyboardInterrupt, KeyboardInterrupt(), None)
 
     def _check(self, frame: FrameType) -> None:

@@ -49,14 +49,18 @@ def _wrap_function(fn: Any, edge: Edge | None) -> Any:
         __tracebackhide__ = True
         scope = new_scope()
         calls = scope.calls = []
-        scope.code = code
-        chain, frame = this_thread()._defer, getframe()
+        scope.code, scope.named = code, None
+        chain = this_thread()._defer
+        frame: Any = getframe()
         try:
             chain[frame] = scope
             result = scope.result = fn(*args, **kwargs)
-            if scope.named is None and not isinstance(result, tuple):  # The usual case.
-                inline(calls, None)
-                return (result, None) if pairs else result
+            match result:
+                case [*_]:  # It may be a failure. This is the quickest test for a sequence.
+                    pass
+                case _ if scope.named is None:
+                    inline(calls, None)
+                    return (result, None) if pairs else result
             scope.edge = edge
             if scope.returned(result):
                 inline(calls, scope.named)
@@ -70,9 +74,7 @@ def _wrap_function(fn: Any, edge: Edge | None) -> Any:
             if calls:
                 scope.close()
             scope.body = None
-            if frame in chain:
-                del chain[frame]
-            del frame
+            frame = chain.pop(frame, None)  # A frame that holds itself is never freed.
         return scope.outcome()
 
     return gofunc_wrapper

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from types import CellType, CodeType, FunctionType, MethodType
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 from weakref import ref
 
 from goerr._core.exceptions import UsageError
@@ -39,12 +39,17 @@ _TRACED = Plan(DeferMode(False, "a debugger or coverage tool was active"))
 
 # By id, as code objects from different files can compare equal. A nested function is
 # decorated on every call of its parent.
-_plans: dict[tuple[int, bool | None], tuple[Plan, ref[CodeType]]] = {}
+_Entry: TypeAlias = tuple[DeferMode, CodeType | None, ref[CodeType]]
+_plans: dict[object, _Entry] = {}
 
 # `os.environ.get` alone would take most of the time that decorating again may take.
 _environment: dict[Any, Any] = os.environ._data  # type: ignore[attr-defined]
 _SWITCH = os.environ.encodekey("GOERR_OPEN_CODE")
 _OFF, _ON = map(os.environ.encodevalue, "01")
+
+_HAS_TYPE_PARAMS, _HAS_ANNOTATE = sys.version_info >= (3, 12), sys.version_info >= (3, 14)
+_DEBUGGER, _COVERAGE = 0, 1  # Their ids in `sys.monitoring`, which is new in 3.12.
+_tool: Callable[[int], object] = getattr(getattr(sys, "monitoring", None), "get_tool", {}.get)
 
 
 def gofunc(fn: F, /) -> F:
@@ -78,30 +83,42 @@ def decorate(fn: Any, edge: Edge | None, decorator: str) -> Any:
             if own_edge is None:
                 fn = original
 
-    mode, code = _plan(fn, edge)
-    if code is None:
-        scoped = chain(fn, edge)
+    switch = _environment.get(_SWITCH)
+    if switch == _OFF:
+        mode, code = _TURNED_OFF
+    elif switch != _ON and (sys.gettrace() is not None or _tool(_DEBUGGER) or _tool(_COVERAGE)):
+        mode, code = _TRACED
     else:
-        closure = fn.__closure__
-        if edge is not None:
-            cells = dict(zip(fn.__code__.co_freevars, closure or (), strict=True))
-            cells[EDGE] = CellType(edge)
-            closure = tuple(cells[name] for name in code.co_freevars)
+        key = id(fn.__code__) if edge is None else (id(fn.__code__), edge.pairs)
+        mode, code, _ = _plans.get(key) or _remember(key, fn, edge)
+
+    if code is None:
+        scoped: Any = chain(fn, edge)
+    else:
+        closure = fn.__closure__ if edge is None else _closure_with_edge(fn, code, edge)
         scoped = FunctionType(code, fn.__globals__, fn.__name__, fn.__defaults__, closure)
-        scoped.__kwdefaults__ = fn.__kwdefaults__
+        if code.co_kwonlyargcount:
+            scoped.__kwdefaults__ = fn.__kwdefaults__
 
     # What `functools.wraps` does, in a third of the time.
     scoped.__qualname__ = fn.__qualname__
     scoped.__module__ = fn.__module__
     scoped.__doc__ = fn.__doc__
-    if sys.version_info >= (3, 12):
+    if _HAS_TYPE_PARAMS and fn.__type_params__:
         scoped.__type_params__ = fn.__type_params__
-    if sys.version_info >= (3, 14) and fn.__annotate__ is not None:
+    if _HAS_ANNOTATE and fn.__annotate__ is not None:
         scoped.__annotate__ = fn.__annotate__
-    else:
-        scoped.__annotations__ = fn.__annotations__
-    scoped.__dict__ = {**attributes, "__wrapped__": fn, "__goerr__": (fn, edge, mode)}
+    elif annotations := fn.__annotations__:
+        scoped.__annotations__ = annotations
+    own = {"__wrapped__": fn, "__goerr__": (fn, edge, mode)}
+    scoped.__dict__ = attributes | own if attributes else own
     return scoped
+
+
+def _closure_with_edge(fn: FunctionType, code: CodeType, edge: Edge) -> tuple[CellType, ...]:
+    cells = dict(zip(fn.__code__.co_freevars, fn.__closure__ or (), strict=True))
+    cells[EDGE] = CellType(edge)
+    return tuple(cells[name] for name in code.co_freevars)
 
 
 def _decorate_method(fn: object, edge: Edge | None, decorator: str) -> object:
@@ -116,17 +133,9 @@ def _decorate_method(fn: object, edge: Edge | None, decorator: str) -> object:
     )
 
 
-def _plan(fn: FunctionType, edge: Edge | None) -> Plan:
-    switch = _environment.get(_SWITCH)
-    if switch == _OFF:
-        return _TURNED_OFF
-    if switch != _ON and _is_traced():
-        return _TRACED
-    key = id(fn.__code__), None if edge is None else edge.pairs
-    entry = _plans.get(key)
-    if entry is None:
-        entry = _plans[key] = _make_plan(fn, edge), ref(fn.__code__, partial(_plans.pop, key))
-    return entry[0]
+def _remember(key: object, fn: FunctionType, edge: Edge | None) -> _Entry:
+    forget = ref(fn.__code__, partial(_plans.pop, key))
+    return _plans.setdefault(key, (*_make_plan(fn, edge), forget))
 
 
 def _make_plan(fn: FunctionType, edge: Edge | None) -> Plan:
@@ -139,11 +148,3 @@ def _make_plan(fn: FunctionType, edge: Edge | None) -> Plan:
     except Doubt as doubt:
         return Plan(DeferMode(False, str(doubt)))
     return Plan(DeferMode(True, None), code)
-
-
-def _is_traced() -> bool:
-    if sys.version_info >= (3, 12):
-        tool = sys.monitoring.get_tool
-        if tool(sys.monitoring.DEBUGGER_ID) or tool(sys.monitoring.COVERAGE_ID):
-            return True
-    return sys.gettrace() is not None

@@ -30,7 +30,9 @@ def defer(fn: Callable[P, object], /, *args: P.args, **kwargs: P.kwargs) -> Any:
     The arguments are evaluated now, and the calls run last in, first out. Returns `fn`,
     so `@defer` on a `def` defers a closure.
     """
-    scope = scope_of(_getframe(1)) or _no_scope("defer")
+    scope = scope_of(_getframe(1))
+    if scope is None:
+        _no_scope("defer")
     if not callable(fn):
         reject_uncallable("defer", fn)
     scope.calls.append((fn, args, kwargs, ALWAYS) if args or kwargs else fn)
@@ -94,12 +96,12 @@ def push_call(calls: list[Call], kind: int, fn: Any, /, *args: Any, **kwargs: An
 
 def push_exit(calls: list[Call], manager: Any) -> Any:
     # One line, so that no interrupt comes between entering and recording the exit.
-    value, leave = entered(manager); calls.append((leave, NO_EXCEPTION, {}, EXIT))  # fmt: skip
+    value, leave = entered(manager); calls.append((leave, NO_EXCEPTION, None, EXIT))  # fmt: skip
     return value
 
 
 async def push_async_exit(calls: list[Call], manager: Any) -> Any:
-    rest: Any = NO_EXCEPTION, {}, ASYNC_EXIT
+    rest: Any = NO_EXCEPTION, None, ASYNC_EXIT
     value, leave = await entered_async(manager); calls.append((leave, *rest))  # fmt: skip
     return value
 

@@ -38,7 +38,7 @@ def test_function_and_arguments_are_evaluated_at_once():
     @gofunc
     def work(fn, value):
         defer(fn, value, fn=value)
-        defer(fn, *[value], **{"key": value})
+        defer(fn, *[value], **dict.fromkeys(["key"], value))
         fn, value = None, "changed"
 
     work(note, 1)

@@ -1,7 +1,7 @@
 """The open-coded path: recompile a function so that its defers live in its own frame.
 
-`source` proves that the text on disk is the live function. `sites` rewrites each verb in
-it, `scaffold` wraps the body in the code that runs the calls, and `fragments` turns
+`source` proves that the text on disk is the live function. `sites` and `returns` rewrite
+its body, `scaffold` wraps the body in the code that runs the calls, and `fragments` turns
 generated text into syntax that reaches goerr without touching the user's globals.
 """
 
@@ -9,8 +9,9 @@ from threading import RLock
 from types import CodeType, FunctionType
 
 from goerr._core.unwinder import Edge
-from goerr._functions.blocks import OpenCodedWith
+from goerr._functions.blocks import CO_OPEN_CODED_WITH, OpenCodedWith
 from goerr._functions.gofunc import EDGE
+from goerr._functions.opencode.backedges import cover_back_edges
 from goerr._functions.opencode.fragments import bind_runtime
 from goerr._functions.opencode.scaffold import wrap_body
 from goerr._functions.opencode.sites import SiteRewriter
@@ -28,21 +29,22 @@ def open_code(fn: FunctionType, edge: Edge | None) -> CodeType:
         raise Doubt(f"it uses {min(used)}()")
     with _lock:
         try:
-            return _recompile(fn, edge)
+            return rewrite(fn, Source(fn), edge)
         except (SyntaxError, ValueError, RecursionError, MemoryError) as problem:
             raise Doubt(f"its source does not compile: {problem}") from None
 
 
-def _recompile(fn: FunctionType, edge: Edge | None) -> CodeType:
-    source = Source(fn)
-    rewriter = SiteRewriter(fn)
-    rewriter.rewrite(source.node)
+def rewrite(fn: FunctionType, source: Source, edge: Edge | None) -> CodeType:
+    """Return the open-coded form of `source`, which has been shown to be that of `fn`."""
+    rewriter = SiteRewriter(fn, source.node)
+    rewriter.rewrite()
     if edge is None and not rewriter.layout.has_sites:
         return fn.__code__.replace()
     wrap_body(source.node, rewriter.layout, fn.__code__.co_flags, edge)
-    code = bind_runtime(source.compile(() if edge is None else (EDGE,)))
+    code = cover_back_edges(bind_runtime(source.compile(() if edge is None else (EDGE,))))
     if rewriter.with_lines:
-        code = code.replace(co_consts=(*code.co_consts, OpenCodedWith(rewriter.with_lines)))
+        constants = (*code.co_consts, OpenCodedWith(rewriter.with_lines))
+        code = code.replace(co_consts=constants, co_flags=code.co_flags | CO_OPEN_CODED_WITH)
     return code
 
 

@@ -12,13 +12,9 @@ from functools import lru_cache
 from types import CodeType, CoroutineType
 from typing import Any
 
-from goerr._core import callables, calls, cancellation, unwinder
+from goerr._core import callables, calls, cancellation, handover, unwinder
 from goerr._functions import managers, verbs
 from goerr._functions.opencode.source import positioned_nodes
-
-
-class Panicked:
-    """Stands in for the result once an exception has left the body."""
 
 
 def is_callable(fn: object) -> bool:
@@ -32,7 +28,13 @@ _RUNTIME: dict[object, object] = {
     for item in (
         *(BaseException, CoroutineType, callable, tuple, type),
         *(object.__setattr__, sys.exc_info, sys.exception),
-        *(Panicked, is_callable, unwinder.Unwinder, cancellation.baseline_requests),
+        *(
+            handover.Panicked,
+            handover.hand_over,
+            is_callable,
+            unwinder.Unwinder,
+            cancellation.baseline_requests,
+        ),
         *(callables.failure_in, callables.reject_uncallable),
         *(calls.NamedResult, calls.check_result, calls.run_inline, calls.to_await),
         *(managers.entered, managers.entered_async),
@@ -49,6 +51,19 @@ def placeholder(name: str, at: ast.AST) -> ast.expr:
 
 def local(name: str, at: ast.AST, context: type[ast.expr_context] = ast.Load) -> ast.Name:
     return ast.copy_location(ast.Name(f"_goerr_{name}", context()), at)
+
+
+def def_line(function: ast.stmt) -> ast.AST:
+    """Return the place of the code that leaves a function.
+
+    On any line of the body it would hit breakpoints that the user's code does not reach.
+    """
+    line, column = function.lineno, function.col_offset
+    return ast.Pass(lineno=line, end_lineno=line, col_offset=column, end_col_offset=column)
+
+
+def assign(name: str, value: ast.expr) -> ast.stmt:
+    return ast.copy_location(ast.Assign([local(name, value, ast.Store)], value), value)
 
 
 def fragment(text: str, at: Any) -> list[ast.stmt]:

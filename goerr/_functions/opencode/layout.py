@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 from goerr._core.calls import ALWAYS
 
-
 MAX_SLOTS = 8  # As in Go. The code that clears them grows with the square.
 
 
@@ -32,7 +31,7 @@ class Site:
             return fn
         positional = "".join(f"{value}, " for value in self.positional)
         keywords = ", ".join(f"{name!r}: {value}" for name, value in self.keywords.items())
-        return f"({fn}, ({positional}), {{{keywords}}}, {self.kind})"
+        return f"({fn}, ({positional}), {f'{{{keywords}}}' if keywords else None}, {self.kind})"
 
 
 @dataclass
@@ -46,6 +45,7 @@ class Layout:
     slots: list[Site] = field(default_factory=list)
     has_stack: bool = False
     has_named_result: bool = False
+    body_awaits: bool = False
     watches_failure: bool = False  # Some call depends on whether the scope has failed.
 
     @property

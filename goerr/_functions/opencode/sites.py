@@ -2,13 +2,15 @@
 
 import ast
 from copy import copy
+from opcode import opmap
 from types import FunctionType
 from typing import Any
 
 from goerr._core.calls import ALWAYS, ASYNC_EXIT, EXIT, ON_RAISE
-from goerr._functions.opencode.fragments import fragment, local, placeholder
+from goerr._functions.opencode.fragments import assign, fragment, local, placeholder
 from goerr._functions.opencode.layout import MAX_SLOTS, Layout, Site
 from goerr._functions.opencode.names import BLOCKS, VERBS, Resolver
+from goerr._functions.opencode.returns import ReturnRewriter
 from goerr._functions.opencode.source import Doubt, Function
 
 _KINDS = {"defer": ALWAYS, "defer_on_raise": ON_RAISE, "enter": EXIT, "enter_async": ASYNC_EXIT}
@@ -16,22 +18,21 @@ _LITERALS = (int, bool, type(None))  # Safe to write as text: users' strings nev
 _HELPERS = ("push_call", "push_call", "push_exit", "push_async_exit")  # By kind.
 
 
-class SiteRewriter(ast.NodeTransformer):
+class SiteRewriter(ReturnRewriter):
     """Visits only the code that runs in the function's frame, in the order it runs."""
 
-    def __init__(self, fn: FunctionType) -> None:
+    def __init__(self, fn: FunctionType, function: Function) -> None:
+        super().__init__(function)
         self.layout = Layout()
         self.with_lines: set[int] = set()
         self._verb = Resolver(fn).verb
-        self._sites = self._returns = 0
+        self._sites = 0
         self._in_loop = False
         self._in_block = False  # There the verbs belong to `with scope():`, and stay.
+        self.layout.body_awaits = opmap["SEND"] in fn.__code__.co_code[::2]
         # A recursive function may be the deepest frame, where nothing more can be called.
         code = fn.__code__
         self._recursive = code.co_name in code.co_names + code.co_freevars
-
-    def rewrite(self, function: Function) -> None:
-        function.body = self._visit_all(function.body)
 
     # Sites
 
@@ -90,7 +91,7 @@ class SiteRewriter(ast.NodeTransformer):
         self._sites += 1
         if not verb.startswith("defer") and (call.args[1:] or call.keywords):
             raise Doubt(f"{verb}() has more than one argument")
-        evaluation = [_assign("fn", call.args[0])]
+        evaluation = [assign("fn", call.args[0])]
         if verb == "named_result":
             self.layout.has_named_result = True
             return evaluation + fragment(_NAME_RESULT % self._sites, call)
@@ -99,7 +100,7 @@ class SiteRewriter(ast.NodeTransformer):
             if isinstance(argument, ast.Constant) and type(argument.value) in _LITERALS:
                 return repr(argument.value)
             name = f"arg{self._sites}_{len(evaluation)}"
-            evaluation.append(_assign(name, argument))
+            evaluation.append(assign(name, argument))
             return f"@{name}"
 
         kind = _KINDS[verb]
@@ -149,36 +150,11 @@ class SiteRewriter(ast.NodeTransformer):
 
     # Structure
 
-    def visit_Constant(self, node: ast.Constant) -> ast.AST:
-        return node
-
-    def visit_Return(self, node: ast.Return) -> ast.AST | list[ast.stmt]:
-        # The deferred calls need the result, and it must outlive one that panics.
-        value = (
-            ast.copy_location(ast.Constant(None), node)
-            if node.value is None
-            else self.visit(node.value)
-        )
-        node.value = None
-        self._returns += 1
-        return [_assign("result", value), node]
-
-    def visit_Try(self, node: ast.Try | ast.TryStar) -> ast.AST:
-        final, node.finalbody = node.finalbody, []
-        self.generic_visit(node)
-        returns = self._returns
-        node.finalbody = self._visit_all(final)
-        if self._returns > returns:  # It would overwrite a result that may yet be returned.
-            raise Doubt("it returns from a `finally` block")
-        return node
-
-    visit_TryStar = visit_Try
-
-    def visit_For(self, node: ast.AST) -> ast.AST:
+    def visit_For(self, node: Any) -> list[ast.stmt]:
         outer, self._in_loop = self._in_loop, True
-        self.generic_visit(node)
+        rewritten = super().visit_For(node)
         self._in_loop = outer
-        return node
+        return rewritten
 
     visit_AsyncFor = visit_While = visit_For
 
@@ -237,13 +213,6 @@ class SiteRewriter(ast.NodeTransformer):
         node.generators[0].iter = self.visit(node.generators[0].iter)
         return node
 
-    def _visit_all(self, nodes: list[Any]) -> list[Any]:
-        visited = []
-        for node in nodes:
-            result = self.visit(node)
-            visited += result if type(result) is list else [result]
-        return visited
-
 
 _NAME_RESULT = """
 if @named is not None: $reject_second_result()  # %d
@@ -265,7 +234,3 @@ def _is_simple(statement: ast.stmt, call: ast.Call) -> bool:
 
 def _guard(verb: str, call: ast.Call) -> ast.expr:
     return ast.copy_location(ast.Compare(call.func, [ast.Is()], [placeholder(verb, call)]), call)
-
-
-def _assign(name: str, value: ast.expr) -> ast.stmt:
-    return ast.copy_location(ast.Assign([local(name, value, ast.Store)], value), value)

@@ -66,8 +66,11 @@ def _parse(fn: FunctionType) -> tuple[Function, int]:
     if not 0 <= start < len(lines):
         raise Doubt("its source is not available")
 
-    # The code knows its last line, but for closing brackets and unreachable statements.
-    end = max(last or 0 for _, last, _, _ in code.co_positions())
+    # The code knows its last line, but for closing brackets and what compiles to nothing.
+    end = start + 1
+    while end < len(lines) and not lines[end - 1].lstrip().startswith(("def", "async")):
+        end += 1
+    end = max(end, *(last or 0 for _, last, _, _ in code.co_positions()))
     indent = _indent(lines[start])
     while end < len(lines) and (
         _indent(lines[end]) > indent or lines[end].lstrip()[:1] in ("", "#", ")", "]", "}")

@@ -1,0 +1,91 @@
+"""Wherever Ctrl-C lands, no defer is missed or runs twice, and the next call is sound."""
+
+import contextlib
+import gc
+import signal
+import sys
+
+import pytest
+
+import goerr
+from goerr import defer, gofunc
+from goerr._core import handover, unwinder
+from goerr._functions.opencode.backedges import cover_back_edges
+from goerr.runtime import getg
+from tests.faults.interrupting import at_every_line, with_signals
+from tests.faults.scenarios import Log, exit_stack, panics, returns, scenarios
+
+# An interrupt can strand a coroutine that has not started, or land in a finalizer.
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:coroutine .* was never awaited", "ignore::pytest.PytestUnraisableExceptionWarning"
+)
+NAMES = ["function", "boundary", "recovers", "generator", "coroutine", "block", "async block"]
+needs_timer = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
+
+
+@pytest.fixture(params=NAMES)
+def call(request):
+    call = scenarios()[request.param]
+    yield call
+    gc.collect()
+    log = Log()
+    call(log, returns)
+    assert log.ran == [3, 2, 1]
+    assert getg().defers == getg().panics == ()
+
+
+@pytest.mark.parametrize("ending", [returns, panics])
+def test_at_every_line_of_goerr(call, ending):
+    tally = at_every_line(call, ending, goerr.__path__[0])
+    assert tally.pop("tried") >= 10
+    assert +tally == {}
+
+
+@needs_timer
+@pytest.mark.parametrize("ending", [returns, panics])
+def test_with_real_signals(call, ending):
+    assert +with_signals(call, ending, 200) == {"tried": 200}
+
+
+def test_the_measurement_does_find_missed_cleanups():
+    source = contextlib.ExitStack.__exit__.__code__.co_filename
+    assert at_every_line(exit_stack, returns, source)["missed"] > 0
+
+
+def spins_in_while(log):
+    while log is not None:
+        if not log:
+            defer(log.append, "ran")
+            log.append(signal.setitimer(signal.ITIMER_REAL, 0.001))
+
+
+def spins_in_for(log):
+    defer(log.append, "ran")
+    signal.setitimer(signal.ITIMER_REAL, 0.001)
+    for item in iter(int, 1):
+        if item:
+            return
+
+
+def spins_in_a_comprehension(log):
+    defer(log.append, "ran")
+    signal.setitimer(signal.ITIMER_REAL, 0.001)
+    return [item for item in iter(int, 1) if item]
+
+
+@needs_timer
+@pytest.mark.parametrize("spins", [spins_in_while, spins_in_for, spins_in_a_comprehension])
+def test_a_signal_in_a_loop_of_the_users(spins):
+    """Here a plain `finally` is skipped on Python 3.13 and 3.14."""
+    log, work = [], gofunc(spins)
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        work(log)
+    signal.signal(signal.SIGALRM, previous)
+    assert log[-1] == "ran"
+
+
+@pytest.mark.skipif(sys.version_info < (3, 13), reason="the fault is new in 3.13")
+@pytest.mark.parametrize("fn", [handover.hand_over, unwinder.Unwinder._run_calls])
+def test_goerrs_own_loops_do_not_meet_that_fault(fn):
+    assert cover_back_edges(fn.__code__).co_exceptiontable == fn.__code__.co_exceptiontable

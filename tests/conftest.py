@@ -12,6 +12,9 @@ settings.load_profile("seeded")
 
 pytest_plugins = ["pytester"]
 
+# These need the `check` extra and a package index, so `.ci/run` asks for them by name.
+collect_ignore = ["release"]
+
 
 @pytest.fixture(params=["open-coded", "chained"], autouse=True)
 def path(request, monkeypatch):

@@ -73,9 +73,11 @@ class _Edge(NamedTuple):
 _CATCH_ALL = _Edge(None, None)
 
 
+# The first overload takes what checkers would otherwise mistake for an async function:
+# one that never returns and, for mypy, one that returns a bare type variable.
 class _BoundaryDecorator(Protocol):
     @overload
-    def __call__(self, fn: Callable[P, Never], /) -> Callable[P, Result[Never]]: ...
+    def __call__(self, fn: Callable[..., Never], /) -> Callable[..., Result[Any]]: ...
     @overload
     def __call__(
         self, fn: Callable[P, Coroutine[Any, Any, T]], /
@@ -85,7 +87,7 @@ class _BoundaryDecorator(Protocol):
 
 
 @overload
-def boundary(fn: Callable[P, Never], /) -> Callable[P, Result[Never]]: ...
+def boundary(fn: Callable[..., Never], /) -> Callable[..., Result[Any]]: ...
 @overload
 def boundary(
     fn: Callable[P, Coroutine[Any, Any, T]], /
@@ -94,7 +96,7 @@ def boundary(
 def boundary(fn: Callable[P, T], /) -> Callable[P, Result[T]]: ...
 @overload
 def boundary(*, only: Only = None) -> _BoundaryDecorator: ...
-def boundary(fn: Any = None, /, *, only: Only = None) -> Any:
+def boundary(fn: Any = ..., /, *, only: Only = None) -> Any:
     """Make a `@gofunc` that returns `(value, None)`, or `(None, err)` after a panic.
 
     With `only`, convert just the panics whose value is of that type or wraps one.
@@ -117,7 +119,7 @@ def boundary(fn: Any = None, /, *, only: Only = None) -> Any:
         setattr(getattr(decorated, "__func__", decorated), BOUNDARY_MARK, True)
         return decorated
 
-    return decorator if fn is None else decorator(fn)
+    return decorator if fn is ... else decorator(fn)
 
 
 class raise_as(scope):

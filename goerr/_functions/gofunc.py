@@ -15,7 +15,7 @@ from goerr._core.frames import name_of
 from goerr._core.unwinder import Edge
 from goerr._functions.chained import chain
 
-F = TypeVar("F", bound="Callable[..., Any] | classmethod[Any, Any, Any]")
+F = TypeVar("F", bound=Callable[..., Any])
 
 EDGE = "_goerr_edge"  # The closure cell through which open-coded code finds its boundary.
 
@@ -49,7 +49,7 @@ _OFF, _ON = map(os.environ.encodevalue, "01")
 
 _HAS_TYPE_PARAMS, _HAS_ANNOTATE = sys.version_info >= (3, 12), sys.version_info >= (3, 14)
 _DEBUGGER, _COVERAGE = 0, 1  # Their ids in `sys.monitoring`, which is new in 3.12.
-_tool: Callable[[int], object] = getattr(getattr(sys, "monitoring", None), "get_tool", {}.get)
+_tool: Any = getattr(getattr(sys, "monitoring", None), "get_tool", {}.get)
 
 
 def gofunc(fn: F, /) -> F:

@@ -77,7 +77,7 @@ def other_goroutines(internal: bool) -> Iterator[str]:
     for thread in threading.enumerate():
         if thread is not threading.current_thread() and thread.ident in innermost:
             frames = _down_to_root(innermost[thread.ident], None)
-            if not _is_helper(frames):
+            if not _is_helper(thread, frames):
                 others[g_of(thread).id] = g_of(thread), "runnable", _with_lines(frames)
     # After the threads, since an async `main` has the id of the thread that runs its loop.
     for task in _tasks() - {asyncio_task()}:
@@ -86,12 +86,14 @@ def other_goroutines(internal: bool) -> Iterator[str]:
         yield format_goroutine(*others[number], internal)
 
 
-def _is_helper(innermost_first: list[FrameType]) -> bool:
+def _is_helper(thread: threading.Thread, innermost_first: list[FrameType]) -> bool:
     """Report whether goerr runs this thread for itself, and not as a goroutine."""
     for frame in reversed(innermost_first):
         if frame.f_globals is not vars(threading):
             return is_internal(frame) and frame.f_code.co_name not in (*_ENTRY_POINTS, WRAPPER)
-    return True
+    # It is starting, ending, or was given a function that has no frame of its own here.
+    target = vars(thread).get("_target", ...)  # A thread deletes it as it ends.
+    return target is ... or str(getattr(target, "__module__", "")).startswith("goerr.")
 
 
 def _tasks() -> set[Any]:

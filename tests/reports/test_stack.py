@@ -7,6 +7,7 @@ import threading
 from goerr import defer, go, goexit, gofunc, panic, recover, run, scope
 from goerr.runtime import getg, stack
 from tests.reports.reading import functions, goroutines
+from tests.support import run_program
 
 
 def section_with(name, text):
@@ -127,6 +128,18 @@ def test_all_adds_threads_whoever_started_them():
     assert everything.startswith(f"goroutine {getg().id} [running]:\n")
     assert "created by" in section_with("ours", everything)
     assert "created by" not in section_with("foreign", everything)
+
+
+def test_all_adds_a_thread_that_runs_only_the_standard_library(tmp_path):
+    source = """
+        import threading
+        from goerr.runtime import stack
+
+        threading.Thread(target=threading.Event().wait, daemon=True).start()
+        print(stack(all=True))
+    """
+    _, other = goroutines(run_program(tmp_path, source).stdout)
+    assert functions(other)[-1] == "_bootstrap"
 
 
 async def test_all_adds_tasks_whoever_started_them_and_from_any_thread():

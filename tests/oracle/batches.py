@@ -16,13 +16,13 @@ BATCH = 250
 
 def compare(seeds):
     expected = run_in_go(seeds)
-    rows = []
+    rows, samples = [], []
     for number, (form, path) in enumerate(product(FORMS, PATHS)):
         found = differences(expected, run_here(seeds, form, path))
         rows.append((f"{form}, {path}", len(seeds), found))
         sample = {seed: run_in_process(seed, form, path) for seed in seeds[number : number + 1]}
-        rows.append(("real processes", len(sample), differences(sample, expected)))
-    return rows
+        samples.append(("real processes", len(sample), differences(sample, expected)))
+    return rows + samples
 
 
 def mutate(seeds):

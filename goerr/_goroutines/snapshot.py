@@ -10,6 +10,7 @@ from goerr._core.exceptions import Goexit, panic_value
 from goerr._core.g import current_g
 from goerr._core.records import PanicRecord
 from goerr._core.scopes import scopes_at
+from goerr._core.unwinder import panic_at
 from goerr._goroutines.stacks import own_frames
 
 
@@ -43,16 +44,15 @@ def getg() -> GInfo:
 
     As in Go, the defers of an open-coded function join the chain only in a panic.
     """
-    g = current_g()
     frames = own_frames(sys._getframe(1))
     scopes = dict.fromkeys(scope for frame in frames for scope in scopes_at(frame))
     defers = [_defer_info(call) for scope in scopes for call in reversed(scope.calls)]
     panics = [
         _panic_info(record, aborted=depth > 0)
         for frame in frames
-        for depth, record in enumerate(g._panic.get(frame) or ())
+        for depth, record in enumerate(panic_at(frame) or ())
     ]
-    return GInfo(g.id, tuple(defers), tuple(panics))
+    return GInfo(current_g().id, tuple(defers), tuple(panics))
 
 
 def _defer_info(call: Call) -> DeferInfo:

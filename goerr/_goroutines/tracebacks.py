@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from types import FrameType
 from typing import TypeAlias
 
-from goerr._core.g import G
 from goerr._core.records import PanicRecord
+from goerr._core.unwinder import panic_at
 
 Frames: TypeAlias = list[tuple[FrameType, int]]  # With line numbers, outermost first.
 
@@ -36,12 +36,12 @@ def panic_frames(newest: PanicRecord) -> Frames:
     return _merged(raises[first:])
 
 
-def with_panics(live: Frames, g: G) -> Frames:
+def with_panics(live: Frames) -> Frames:
     """Put back the frames that the panics under way have left."""
     pieces: list[Frames] = []
     left: list[Frames] = []
     for frame, line in live:
-        if (record := g._panic.get(frame)) is not None:
+        if (record := panic_at(frame)) is not None:
             raises = _raises(record)
             pieces += raises
             left += raises

@@ -10,7 +10,7 @@ import pytest
 import trio
 
 from goerr import Goexit, defer, goexit, gofunc, panic, recover
-from goerr.runtime import getg
+from goerr.runtime import getg, stack
 
 
 def async_worker(seen, pause):
@@ -113,6 +113,42 @@ async def test_an_eager_task_does_not_share_its_creators_panic():
 
     await work()
     assert seen == [(None, ()), "boom"]
+
+
+async def test_a_task_sees_the_panic_of_a_plain_function_that_it_called():
+    seen = []
+
+    def site():
+        panic("boom")
+
+    @gofunc
+    def work():
+        defer(int)
+        defer(lambda: seen.extend([getg(), stack(), recover()]))
+        site()
+
+    work()
+    snapshot, frames, _ = seen
+    assert (snapshot.id, [call.fn for call in snapshot.defers]) == (getg().id, [int])
+    assert [record.arg for record in snapshot.panics] == ["boom"]
+    assert ".site(...)" in frames
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="eager tasks are new in 3.12")
+async def test_an_eager_task_is_not_the_deferred_function():
+    seen = []
+
+    async def child():
+        seen.append(recover())
+
+    @gofunc
+    def work():
+        defer(lambda: seen.append(recover()))
+        defer(asyncio.Task, child(), loop=asyncio.get_running_loop(), eager_start=True)
+        panic("boom")
+
+    work()
+    assert seen == [None, "boom"]
 
 
 def test_goexit_in_a_foreign_thread_reaches_whoever_waits():

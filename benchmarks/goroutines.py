@@ -102,7 +102,7 @@ def compare(name: str, ours: Workload, bare: Workload, count: int, *, memory: bo
     """Print one row, and return its worst ratio."""
     rounds = [(seconds(ours, count), seconds(bare, count)) for _ in range(ROUNDS)]
     our_time, bare_time = (min(side) / count * 1e6 for side in zip(*rounds, strict=True))
-    ratios = [our_time / bare_time]
+    ratios: list[float] = [our_time / bare_time]
     cells = [name, f"{count:,}", f"{our_time:.1f}", f"{bare_time:.1f}", f"{ratios[0]:.2f}x"]
     if memory:
         our_size, bare_size = (peak_bytes(side, count) / count for side in (ours, bare))

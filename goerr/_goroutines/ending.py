@@ -101,13 +101,16 @@ def _let_panics_finish() -> None:
     """As in Go, a goroutine that is running its defers gets a moment to crash."""
     deadline = time.monotonic() + _FLUSH_TIME
     time.sleep(0.01)
-    while time.monotonic() < deadline and any(map(_is_panicking, threading.enumerate())):
+    while time.monotonic() < deadline and _any_is_unwinding():
         time.sleep(0.01)
-    time.sleep(0.01)
 
 
-def _is_panicking(thread: threading.Thread) -> bool:
-    return any(g_of(thread)._panic.copy().values())
+def _any_is_unwinding() -> bool:
+    handled: dict[Any, Any] = sys._current_exceptions()
+    if sys.version_info < (3, 12):
+        handled = {ident: details[1] for ident, details in handled.items()}
+    goroutines = [thread for thread in threading.enumerate() if g_of(thread).origin is not None]
+    return any(isinstance(handled.get(thread.ident), Exception) for thread in goroutines)
 
 
 def _main_is_exiting() -> bool:

@@ -50,8 +50,8 @@ async def _run_task(
     loop: AbstractEventLoop, owner: TaskOwner, origin: Origin, fn: Any, args: Any, kwargs: Any
 ) -> object:
     task = sys.modules["asyncio"].current_task(loop)
-    running[task] = origin
-    task.remove_done_callback(owner.ended)  # `finally` is much cheaper than a callback.
+    if not task.remove_done_callback(owner.ended):  # `finally` is much cheaper.
+        running[task] = origin  # It is eager, and `start_task` does not have it yet.
     try:
         if (turn := owner.admit(task, origin)) is not None:
             await turn

@@ -130,10 +130,12 @@ def test_the_status_is_2_when_main_is_already_running_atexit_handlers(program):
 
 def test_the_status_is_2_when_main_returns_while_a_panic_runs_its_defers(program):
     done = program("""
+        atexit._clear()  # Or coverage would stop measuring before the part under test.
         unwinding = threading.Event()
 
         @gofunc
         def child():
+            defer(time.sleep, 0.05)
             defer(threading.main_thread().join)
             defer(unwinding.set)
             panic("boom")
@@ -321,6 +323,11 @@ def test_a_forked_child_waits_for_none_of_its_parents_goroutines(program):
         PYTHONWARNINGS="ignore::DeprecationWarning",
     )
     assert (done.returncode, done.said) == (0, ["forked", "2"])
+
+
+def test_run_loads_asyncio_for_an_async_main():
+    source = "import goerr\nasync def main(): return 7\nprint(goerr.run(main))"
+    assert python("-c", source).stdout == "7\n"
 
 
 def test_import_loads_nothing_heavy_and_changes_no_global_state():

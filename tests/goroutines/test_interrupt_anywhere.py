@@ -1,5 +1,6 @@
 """A signal may land anywhere in the parent of a thread group."""
 
+import _thread
 import itertools
 import signal
 import sys
@@ -17,6 +18,13 @@ pytestmark = pytest.mark.usefixtures("no_goroutine_leaks")
 FINALIZERS = {"__del__", "remove", "_remove"}  # Python ignores an interrupt in one.
 
 
+@pytest.fixture(autouse=True)
+def default_sigint():
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell may ignore it.
+    yield
+    signal.signal(signal.SIGINT, previous)
+
+
 class Tripwire:
     """Sends SIGINT at the `step`th call or line below `group.go` and `__exit__`."""
 
@@ -25,13 +33,11 @@ class Tripwire:
         self.tripped = False
 
     def __enter__(self):
-        self.handler = signal.signal(signal.SIGINT, signal.default_int_handler)
         self.tracer = sys.gettrace()
         sys.settrace(self.trace)
 
     def __exit__(self, *details):
         sys.settrace(self.tracer)
-        signal.signal(signal.SIGINT, self.handler)
 
     def trace(self, frame, event, argument):
         codes, caller = set(), frame
@@ -42,6 +48,8 @@ class Tripwire:
             return None
         if FINALIZERS & {code.co_name for code in codes} or event not in ("call", "line"):
             return self.trace
+        if event == "call" and frame.f_code is Group.__exit__.__code__:
+            return self.trace  # In 3.11 that is earlier than a signal can land. See below.
         self.remaining -= 1
         if self.remaining < 0:
             self.tripped = True
@@ -92,6 +100,17 @@ def test_the_block_neither_hangs_nor_leaves_a_child_running(limit):
             group.go(child, log, group)
 
     assert list(interrupted_blocks(block))
+
+
+def test_nor_when_the_signal_is_pending_as_the_body_ends():
+    class Trigger:
+        __neg__ = staticmethod(_thread.interrupt_main)  # Python checks after calls, not operators.
+
+    log, trigger = [], Trigger()
+    with pytest.raises(KeyboardInterrupt), Group() as group:
+        handle = group.go(child, log, group, PATIENCE)
+        _ = -trigger
+    assert group.cancelled and handle.done()
 
 
 def test_nor_when_the_parent_is_already_panicking():

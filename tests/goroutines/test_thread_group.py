@@ -122,6 +122,22 @@ def test_so_is_what_a_later_failure_was_handling():
     assert "OSError: later" in shown and "ValueError: aborted" in shown
 
 
+def test_a_context_that_failures_share_is_shown_once():
+    def child(n):
+        try:
+            raise shared
+        finally:
+            together.wait(PATIENCE)
+            raise KeyError(n)
+
+    shared, together = OSError("shared"), threading.Barrier(3)
+    with pytest.raises(KeyError) as raised, Group() as group:
+        for n in range(3):
+            group.go(child, n)
+    shown = "".join(traceback.format_exception(raised.value))
+    assert (shown.count("KeyError: "), shown.count("OSError: shared")) == (3, 1)
+
+
 def test_an_error_that_the_body_raises_again_is_not_shown_twice():
     with pytest.raises(KeyError) as raised, Group() as group:
         group.go(fail, KeyError()).result(PATIENCE)

@@ -10,7 +10,6 @@ thread group uses more threads than its limit.
 
 import asyncio
 import gc
-import platform
 import sys
 import threading
 import time
@@ -114,8 +113,7 @@ def compare(name: str, ours: Workload, bare: Workload, count: int, *, memory: bo
     return max(ratios)
 
 
-def main() -> int:
-    print(f"{platform.python_implementation()} {platform.python_version()}, per goroutine\n")
+def report() -> int:
     print("| goerr / bare | count | µs | bare µs | time | bytes | bare bytes | memory |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     ratios = [
@@ -133,4 +131,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(report())

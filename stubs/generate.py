@@ -15,7 +15,14 @@ ROOT = Path(__file__).parent.parent
 MODULES = {"goerr": "__init__", **{f"goerr.{m}": m for m in ("errors", "runtime", "testing")}}
 HEADER = "# The public API, written by stubs/generate.py. Review each change to it.\n"
 DECORATORS = {"classmethod", "overload", "property", "staticmethod"}
-PUBLIC_DUNDERS = {"__init__", "__call__", "__del__", "__enter__", "__exit__", "__aenter__", "__aexit__"}
+PUBLIC_DUNDERS = {
+    "__init__",
+    "__call__",
+    "__enter__",
+    "__exit__",
+    "__aenter__",
+    "__aexit__",
+}
 
 
 @cache

@@ -9,7 +9,7 @@ import goerr.testing
 from tests.support import ROOT, run_program
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
-EXAMPLE = re.compile(r"^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```\n)?", re.DOTALL | re.MULTILINE)
+EXAMPLE = re.compile(r"^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```\n)?", re.S | re.M)
 
 
 def examples():
@@ -53,4 +53,5 @@ def test_every_link_leads_somewhere():
 def test_the_reference_lists_every_public_name():
     reference = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
     for module in (goerr, goerr.errors, goerr.runtime, goerr.testing):
-        assert [name for name in module.__all__ if not re.search(rf"`.*\b{name}\b", reference)] == []
+        for name in module.__all__:
+            assert re.search(rf"`.*\b{name}\b", reference), name

@@ -46,7 +46,7 @@ def hand_over(
                     break
                 if value is not None:
                     check_result(fn, value)
-                del value  # A loop must not end in a condition: see `backedges`.
+                del value  # A loop must not end in a condition: see `cover_back_edges`.
         finally:
             del g._defer[argp], g._panic[argp], unwinding[argp], argp
     except BaseException as newer:

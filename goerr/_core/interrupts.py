@@ -12,7 +12,7 @@ from goerr._core.cancellation import (
     shield,
 )
 from goerr._core.frames import outward
-from goerr._core.g import G, asyncio_task
+from goerr._core.g import G, asyncio_task, running
 from goerr._core.records import PanicRecord, leave_on_traceback
 
 
@@ -49,10 +49,12 @@ def send_on(record: PanicRecord, g: G) -> None:
     """Prepare an exception that has aborted others to leave its scope."""
     panic = _hidden_panic(record)
     if panic is not None and is_asyncio_cancellation(record.exception):
-        # A cancelled task ends in silence, and goerr may not have started this one.
+        # A cancelled task ends in silence, and only those that goerr started are watched.
         task = asyncio_task()
-        if task is not None:
-            task.add_done_callback(partial(_report, panic, record.requests))
+        if task is not None and task not in running:
+            report = partial(_report, panic, record.requests)
+            task.add_done_callback(report)
+            task.get_loop().call_soon(_forget_if_used_up, task, record.requests, report)
     leave_on_traceback(record, g)
 
 
@@ -70,6 +72,11 @@ def _hidden_panic(record: PanicRecord) -> PanicRecord | None:
     return record.pending_panic() or (
         None if converted is None or converted.recovered else converted
     )
+
+
+def _forget_if_used_up(task: Any, requests: int, report: object) -> None:
+    if task.cancelling() < requests:  # A timeout has ended the cancellation, and the panic.
+        task.remove_done_callback(report)
 
 
 def _report(panic: PanicRecord, requests: int, task: Any) -> None:

@@ -15,6 +15,7 @@ from weakref import ref
 from goerr._core.callables import failure_in
 from goerr._core.cancellation import baseline_requests
 from goerr._core.g import current_g, this_thread, thread_g
+from goerr._core.handlers import guarded_from_entry
 from goerr._core.unwinder import Unwinder
 
 # By id of the frame, and weakly: nothing here may keep an abandoned generator alive.
@@ -26,32 +27,29 @@ _COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>")  # Frames of their o
 class Scope(Unwinder):
     """The scope of a wrapped function's `code`, or else of a block."""
 
-    # An `__init__` would cost a tenth of a chained call, so the owner sets `calls`.
+    # Slots and no `__init__`, which would cost a tenth of a chained call. So its owner
+    # sets them, or `park` does.
+    __slots__ = ("body", "calls", "chain", "code", "key", "named", "outer", "result")
     if TYPE_CHECKING:
 
         def __init__(self) -> None: ...
     else:
         __init__ = object.__init__
 
-    code: CodeType | None = None
+    code: CodeType | None
     chain: dict[Any, Any]  # Where `close` finds it: a `G._defer`, or `_parked`.
-    key: object = None
-    outer: Any = None  # The entry that a block hides, if its frame already had a scope.
+    key: object  # Its key there, or `None` if `close` has nothing to unlink.
+    outer: Any  # The entry that a block hides, if its frame already had a scope.
 
     def park(self, frame: FrameType, awaits: bool) -> None:
         """Become the innermost scope of a generator's or coroutine's `frame`."""
         self.calls = []
+        self.code = self.body = self.named = self.result = self.key = None
         self.awaits = awaits
         self.baseline = baseline_requests()
         self.chain, key = _parked, id(frame)
         self.outer = _parked.get(key)
-        # With a callback, the collector clears the reference before it runs finalizers.
-        self.key, _parked[key] = key, ref(self, id)
-
-    def is_linked(self) -> bool:
-        """Report whether verbs can find it. They cannot once its frame is being collected."""
-        entry = self.chain.get(self.key)
-        return entry is self or (isinstance(entry, ref) and entry() is self)
+        self.key, _parked[key] = key, ref(self)
 
     def returned(self, result: object) -> bool:
         """Take the function's result. Report whether its calls may run inline."""
@@ -60,6 +58,7 @@ class Scope(Unwinder):
             self.named.value = result
         return failure_in(result) is None
 
+    @guarded_from_entry
     def close(self) -> None:
         """Unlink, after running any calls that an interrupt kept from the unwinder."""
         try:

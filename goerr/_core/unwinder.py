@@ -217,7 +217,7 @@ class Unwinder:
                     self._end_panic(record)
                 elif suppressed:
                     self.stopped = None
-                del result  # A loop must not end in a condition: see `backedges`.
+                del result  # A loop must not end in a condition: see `cover_back_edges`.
         finally:
             del g._defer[argp], g._panic[argp], unwinding[argp], argp
 

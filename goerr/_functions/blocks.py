@@ -1,13 +1,16 @@
 """`scope()`: a scope for one `with` block."""
 
+from functools import partial
 from sys import _getframe
 from types import FrameType, TracebackType
 from typing import Any
+from weakref import ref
 
 from goerr._core.calls import run_inline
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import CO_SUSPENDABLE
 from goerr._core.g import this_thread, thread_g
+from goerr._core.handlers import guarded_from_entry
 from goerr._core.scopes import Scope
 from goerr._core.unwinder import Edge
 
@@ -33,6 +36,7 @@ class scope:
     __module__ = "goerr"
 
     _edge: Edge | None = None
+    _watch: object = None
     _open: Any = None  # The `Scope`, while the block runs.
 
     def __enter__(self) -> None:
@@ -41,25 +45,26 @@ class scope:
         if frame.f_code.co_flags & _NEEDS_CARE or self._open is not None:
             self._check(frame)
             if frame.f_code.co_flags & CO_SUSPENDABLE:
-                block.park(frame, False); self._open = block  # fmt: skip
-                return
+                block.park(frame, False); self._open = block; return  # fmt: skip
         try:
             chain = block.chain = this_thread.g._defer
         except AttributeError:
             chain = block.chain = thread_g()._defer
         block.calls = []
+        block.code = block.body = block.named = block.result = None
         block.key = frame
         block.outer = chain.get(frame)
         self._open = chain[frame] = block
 
+    @guarded_from_entry
     def __exit__(
         self,
         exc_type: type[BaseException] | None,
         exc: BaseException | None,
         traceback: TracebackType | None,
     ) -> bool:
-        block = self._open
         try:
+            block = self._open
             if exc is None:
                 run_inline(block.calls, None)
                 if block.outer is None:  # What `close` would do, without the call.
@@ -69,13 +74,14 @@ class scope:
             if block.unwind(exc):
                 return False
         except BaseException as failure:
+            if (block := self._open) is None:
+                raise
             block.edge = self._edge
             if block.unwind(failure):
                 raise
         finally:
             if self._open is not None:
-                block.close()
-                self._open = None
+                self._open.close(); self._open = None  # fmt: skip
         __tracebackhide__ = True
         block.outcome()
         return True
@@ -84,7 +90,10 @@ class scope:
         frame = _getframe(1)
         self._check(frame)
         block = Scope()
-        block.edge = self._edge
+        block.edge, block.key = self._edge, None
+        # Ctrl-C can land between the call of `__aexit__` and its first step, where no
+        # `try` reaches. Then `async with` just drops this object.
+        self._watch = ref(self, partial(_exit_was_skipped, block))
         block.park(frame, True); self._open = block  # fmt: skip
 
     async def __aexit__(
@@ -100,17 +109,12 @@ class scope:
             if await self._open.unwind_async(failure):
                 raise
         finally:
-            block, self._open = self._open, None
+            block = self._open
             await block.close_async()
+            self._open = self._watch = None
         __tracebackhide__ = True
         block.outcome()
         return True
-
-    def __del__(self) -> None:
-        # Still open if Ctrl-C struck as the exit began, before its `try`. But if the
-        # collector got here before closing a generator, the exit is yet to come.
-        if self._open is not None and self._open.is_linked():
-            self.__exit__(KeyboardInterrupt, KeyboardInterrupt(), None)
 
     def _check(self, frame: FrameType) -> None:
         if self._open is not None:
@@ -125,3 +129,10 @@ class scope:
                 "the verbs in the block are already bound to the function. Write "
                 "`with scope():` in place."
             )
+
+
+def _exit_was_skipped(block: Scope, dropped: object) -> None:
+    if block.key is not None:
+        block.unwind(KeyboardInterrupt())
+        block.close()
+        block.outcome()

@@ -49,7 +49,8 @@ def _wrap_function(fn: Any, edge: Edge | None) -> Any:
         __tracebackhide__ = True
         scope = new_scope()
         calls = scope.calls = []
-        scope.code, scope.named = code, None
+        scope.code = code
+        scope.body = scope.named = scope.result = scope.key = scope.outer = None
         chain = this_thread()._defer
         frame: Any = getframe()
         try:
@@ -157,8 +158,8 @@ def _wrap_async_generator(fn: Any, edge: Edge | None) -> Any:
 
 def _parked_scope(body: FrameType, edge: Edge | None, awaits: bool) -> Scope:
     scope = Scope()
-    scope.code, scope.body, scope.edge = body.f_code, body, edge
     scope.park(body, awaits)
+    scope.code, scope.body, scope.edge = body.f_code, body, edge
     return scope
 
 

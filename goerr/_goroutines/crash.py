@@ -20,10 +20,6 @@ CrashHandler: TypeAlias = Callable[[BaseException, str], object]
 
 _handler: CrashHandler | None = None
 
-# By process id, where a test runner takes the reports that would end its process. A
-# forked child has nobody to read them, so it does end.
-test_runners: dict[int, Callable[[str], object]] = {}
-
 
 def set_crash_handler(handler: CrashHandler | None, /) -> CrashHandler | None:
     """Call `handler(exception, report)` instead of crashing. Return the previous one.
@@ -58,12 +54,19 @@ def goroutine_failed(exception: BaseException) -> None:
 
 def goroutine_exited(request: SystemExit) -> None:
     """End the process as `sys.exit` does on the main thread."""
-    if runner := test_runners.get(os.getpid()):
+    if runner := _test_runner():
         runner(panic_report(PanicRecord(request, None)))
     elif request.code is None or isinstance(request.code, int):
         end_process(request.code or 0, str, run_atexit=True)
     else:
         end_process(1, lambda: f"{safe_text(request.code)}\n", run_atexit=True)
+
+
+def _test_runner() -> Callable[[str], object] | None:
+    """Return where the pytest plugin takes the reports that would end its process."""
+    runners: dict[int, Callable[[str], object]]
+    runners = getattr(sys.modules.get("pytest_goerr"), "runners", {})
+    return runners.get(os.getpid())
 
 
 def _crash(record: PanicRecord) -> None:
@@ -75,7 +78,7 @@ def _crash(record: PanicRecord) -> None:
         except Exception as failure:  # Neither error may pass in silence.
             link_contexts([failure, record.exception])
             record = claim(failure, current_g(), record)
-    if runner := test_runners.get(os.getpid()):
+    if runner := _test_runner():
         runner(panic_report(record))
     else:
         end_process(2, partial(panic_report, record), run_atexit=True)

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any, Never, NoReturn, ParamSpec, Self, TypeVar
 from goerr._core.callables import is_async
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import caller_name, name_of
+from goerr._core.handlers import guarded_from_entry
 from goerr._goroutines.goroutine import cancellation, origin_of_caller, running_loop, wants_task
-from goerr._goroutines.signals import guarded_from_entry, is_second_signal
+from goerr._goroutines.signals import is_second_signal
 from goerr._goroutines.supervisor import Supervisor
 from goerr._goroutines.threads import new_job
 from goerr._goroutines.workers import Workers
@@ -47,7 +48,7 @@ class Group:
         self._workers = Workers(limit, self._supervisor)
 
     @overload
-    def go(self, fn: Callable[P, Never], /, *args: P.args, **kwargs: P.kwargs) -> Future[None]: ...
+    def go(self, fn: Callable[P, Never], /, *args: P.args, **kwargs: P.kwargs) -> Future[Any]: ...
     @overload
     def go(
         self, fn: Callable[P, Coroutine[Any, Any, T]], /, *args: P.args, **kwargs: P.kwargs

@@ -6,12 +6,10 @@ import signal
 import threading
 from collections.abc import Callable
 from itertools import dropwhile, takewhile
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 from goerr._core.cancellation import is_asyncio_cancellation
 from goerr._goroutines.failures import history
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 _TERMINATED = 128 + signal.SIGTERM
 
@@ -42,7 +40,7 @@ class Handling:
 
 def is_second_signal(exception: BaseException | None) -> bool:
     """Report whether `exception` is a Ctrl-C or SIGTERM that came during another."""
-    return _is_signal(exception) and sum(map(_is_signal, history(exception))) > 1
+    return is_signal(exception) and sum(map(is_signal, history(exception))) > 1
 
 
 def follows_second_signal(exception: BaseException | None, since: BaseException | None) -> bool:
@@ -52,32 +50,15 @@ def follows_second_signal(exception: BaseException | None, since: BaseException 
     then cancels every task. What happened up to the exception `since` does not count.
     """
     recent = takewhile(lambda link: link is not since, history(exception))
-    before_signal = dropwhile(lambda link: not _is_signal(link), recent)
+    before_signal = dropwhile(lambda link: not is_signal(link), recent)
     cancelled = exception is not None and is_asyncio_cancellation(exception)
     return cancelled and any(map(is_asyncio_cancellation, before_signal))
 
 
-def _is_signal(exception: BaseException | None) -> bool:
+def is_signal(exception: BaseException | None) -> bool:
     if isinstance(exception, SystemExit):
         return exception.code == _TERMINATED
     return isinstance(exception, KeyboardInterrupt)
-
-
-def guarded_from_entry(fn: F) -> F:
-    """Stretch the `try` that `fn` begins with back to its very first instruction.
-
-    Python handles pending signals on entering a function, before any `try` in it. In an
-    `__exit__`, that would skip the whole exit.
-    """
-    # An entry of the table is a start, a length and a handler. Bit 7 marks where it begins,
-    # and bit 6 a number that goes on in the next byte.
-    code = fn.__code__
-    start, *rest = code.co_exceptiontable
-    entry = rest[: next(at for at, byte in enumerate(rest) if byte & 0x80)]
-    handler = entry[next(at for at, byte in enumerate(entry) if not byte & 0x40) + 1 :]
-    table = bytes([0x80, start & 0x3F, *handler]) + code.co_exceptiontable
-    fn.__code__ = code.replace(co_exceptiontable=table)
-    return fn
 
 
 def call_sheltered(fn: Callable[[], None]) -> None:

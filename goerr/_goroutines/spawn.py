@@ -28,7 +28,7 @@ T = TypeVar("T")
 
 
 @overload
-def go(fn: Callable[P, Never], /, *args: P.args, **kwargs: P.kwargs) -> Future[None]: ...
+def go(fn: Callable[P, Never], /, *args: P.args, **kwargs: P.kwargs) -> Future[Any]: ...
 @overload
 def go(
     fn: Callable[P, Coroutine[Any, Any, T]], /, *args: P.args, **kwargs: P.kwargs

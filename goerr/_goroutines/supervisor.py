@@ -6,12 +6,13 @@ import queue
 from collections.abc import Callable
 from contextlib import suppress
 from threading import TIMEOUT_MAX
+from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from goerr._core.callables import boundary_failure
 from goerr._core.cancellation import cancel_requests, is_asyncio_cancellation
 from goerr._core.exceptions import Goexit
-from goerr._core.g import current_g
+from goerr._core.g import current_g, thread_g
 from goerr._core.interrupts import take_lost_panic
 from goerr._core.raising import hide_frame, throw
 from goerr._core.records import PanicRecord, claim
@@ -19,6 +20,7 @@ from goerr._goroutines.ending import write_stderr
 from goerr._goroutines.failures import combine
 from goerr._goroutines.goroutine import cancellation
 from goerr._goroutines.report import panic_report
+from goerr._goroutines.signals import is_signal
 
 if TYPE_CHECKING:
     from goerr._goroutines.taskset import TaskSet
@@ -44,10 +46,14 @@ class Supervisor:
         self._siblings: set[Supervisor] | None = None
         self._told_inner_groups = False
         self._baseline = 0
+        self._parent_panics: dict[FrameType, PanicRecord | None] = {}
+        self._earlier_panics: set[FrameType] = set()
 
     def begin(self) -> None:
         self.open = True
         self._baseline = cancel_requests()
+        self._parent_panics = thread_g()._panic
+        self._earlier_panics = set(self._parent_panics)
         self._siblings = current_g().inner_groups
         if self._siblings is not None:
             self._siblings.add(self)
@@ -65,6 +71,14 @@ class Supervisor:
     def interrupt(self, *, in_handler: bool) -> None:
         self.interrupted = True
         self.cancel(in_handler=in_handler)
+
+    def heed_signals(self) -> None:
+        """Stop if Ctrl-C is running deferred calls in the body, on its way to the block."""
+        for argp, panic in self._parent_panics.copy().items():
+            with suppress(ReferenceError):  # An abandoned coroutine's, as it is collected.
+                is_new = argp not in self._earlier_panics
+                if is_new and any(is_signal(record.exception) for record in panic or ()):
+                    self.interrupt(in_handler=False)
 
     def wait_for_cancel(self, seconds: float) -> None:
         if not self.cancelled:
@@ -139,6 +153,7 @@ class Supervisor:
     def forget(self) -> None:
         """Drop every exception, as its traceback leads back here."""
         self._failures, self.parent_failure, self.verdict, self.tasks = [], None, None, None
+        self._earlier_panics = set()
 
     def _caused(self, exception: BaseException) -> bool:
         """Report whether `exception` is this group's own cancellation, and no other."""

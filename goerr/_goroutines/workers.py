@@ -13,8 +13,8 @@ import threading
 from contextlib import suppress
 
 from goerr._goroutines.ending import guard_exit
-from goerr._goroutines.goroutine import Owner
 from goerr._goroutines.signals import call_sheltered
+from goerr._goroutines.supervisor import Supervisor
 from goerr._goroutines.threads import Job, run_job
 
 # A signal that comes just before a wait, or to another thread, does not wake the wait.
@@ -24,7 +24,7 @@ _SIGNAL_CHECK_SECONDS = 0.05
 class Workers:
     """Runs jobs on at most `limit` daemon threads, which it starts as they are needed."""
 
-    def __init__(self, limit: int | None, owner: Owner) -> None:
+    def __init__(self, limit: int | None, owner: Supervisor) -> None:
         self._limit = limit
         self._owner = owner
         self._process = os.getpid()
@@ -87,6 +87,7 @@ class Workers:
     def _work(self) -> None:
         while (job := self._queue.get()) is not None:
             try:
+                self._owner.heed_signals()
                 run_job(job, self._owner)
             finally:
                 self._unfinished.discard(job.origin.id)

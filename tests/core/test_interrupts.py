@@ -206,9 +206,13 @@ class TestAPanicUnderACancellation:
             with pytest.raises(TimeoutError) as caught:
                 async with asyncio.timeout(0):
                     await interrupted()
-            return caught.value
+            errors.append(caught.value)
+            await asyncio.sleep(0)
+            asyncio.current_task().cancel()  # A later cancellation has nothing to hide.
+            await forever()
 
-        error = await asyncio.create_task(main())
+        errors = []
+        await asyncio.wait([asyncio.create_task(main())])
         await asyncio.sleep(0)
-        assert type(contexts(error)[-1]) is KeyError
+        assert type(contexts(errors[0])[-1]) is KeyError
         assert logged == []

@@ -74,7 +74,7 @@ def test_tests_and_fixtures_run_their_defers_and_keep_pytests_reports(tmp_path, 
         "--asyncio-mode=auto",
         "-oasyncio_default_fixture_loop_scope=function",
     )
-    plugins = "-ppytest_asyncio.plugin", "-pgoerr._pytest_plugin"
+    plugins = "-ppytest_asyncio.plugin", "-ppytest_goerr"
     tests = write_program(tmp_path, TESTS)
     output = python(
         "-m", "pytest", *options, *plugins, tests, cwd=tmp_path, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1"

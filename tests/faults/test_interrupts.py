@@ -10,7 +10,7 @@ import pytest
 import goerr
 from goerr import defer, gofunc
 from goerr._core import handover, unwinder
-from goerr._functions.opencode.backedges import cover_back_edges
+from goerr._core.handlers import cover_back_edges
 from goerr.runtime import getg
 from tests.faults.interrupting import at_every_line, with_signals
 from tests.faults.scenarios import Log, exit_stack, panics, returns, scenarios

@@ -143,3 +143,14 @@ def test_a_forked_child_really_crashes(run_tests):
             assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == 2
         """)
     result.assert_outcomes(passed=1)
+
+
+def test_a_project_that_does_not_use_goerr_never_imports_it(pytester):
+    pytester.makeini("[pytest]\nasyncio_default_fixture_loop_scope = function")
+    pytester.makepyfile("""
+        import sys
+
+        def test_other():
+            assert "pytest_goerr" in sys.modules and "goerr" not in sys.modules
+        """)
+    pytester.runpytest_subprocess().assert_outcomes(passed=1)

@@ -39,6 +39,30 @@ def test_a_signal_unwinds_a_sync_main_and_its_children(program, name, status):
 
 
 @both_signals
+def test_no_thread_starts_while_deferred_calls_hold_the_signal_up(program, name, status):
+    done = program(f"""
+        from concurrent.futures import wait
+
+        running, unwinding = threading.Event(), threading.Event()
+
+        @gofunc
+        def body(group):
+            group.go(lambda: (running.set(), unwinding.wait()))
+            queued = group.go(say, "started too late")
+            defer(lambda: (unwinding.set(), wait([queued]), say("deferred")))
+            running.wait()
+            signal.raise_signal(signal.{name})
+
+        def main():
+            with Group(limit=1) as group:
+                body(group)
+
+        run(main)
+        """)
+    assert (done.returncode, done.said) == (status, ["deferred"])
+
+
+@both_signals
 @pytest.mark.parametrize("loop", ["asyncio", "uvloop"])
 def test_a_signal_unwinds_an_async_main_and_its_children(program, name, status, loop):
     pytest.importorskip(loop)

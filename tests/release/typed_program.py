@@ -4,7 +4,7 @@ import asyncio
 import io
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import Future
-from typing import Generic, NoReturn, TypeVar, assert_type
+from typing import Any, Generic, NoReturn, TypeVar, assert_type
 
 from goerr import (
     Group,
@@ -180,7 +180,7 @@ async def errors_are_values() -> None:
 async def goroutines_have_typed_handles() -> None:
     assert_type(go(plain, 1), Future[str])
     assert_type(go(later, 1), asyncio.Task[str])
-    assert_type(go(crashes), Future[None])
+    assert_type(go(crashes), Future[Any])
     assert_type(run(later, 1), str)
     assert_type(run(plain, 1), str)
     async with Group(limit=2, on_error=print) as group:

@@ -8,10 +8,10 @@ generated text into syntax that reaches goerr without touching the user's global
 from threading import RLock
 from types import CodeType, FunctionType
 
+from goerr._core.handlers import cover_back_edges
 from goerr._core.unwinder import Edge
 from goerr._functions.blocks import CO_OPEN_CODED_WITH, OpenCodedWith
 from goerr._functions.gofunc import EDGE
-from goerr._functions.opencode.backedges import cover_back_edges
 from goerr._functions.opencode.fragments import bind_runtime
 from goerr._functions.opencode.scaffold import wrap_body
 from goerr._functions.opencode.sites import SiteRewriter

@@ -1,21 +1,24 @@
-"""The pytest plugin: a goroutine's crash fails the test instead of ending the run."""
+"""The pytest plugin: a goroutine's crash fails the test instead of ending the run.
+
+pytest loads it in every project of the environment. It stands outside the package, so
+that a project that does not use goerr never imports it.
+"""
 
 from __future__ import annotations
 
 import os
 import time
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import Any
 
 import pytest
 
-from goerr._core.g import ids, running
-from goerr._goroutines.crash import test_runners
-from goerr._goroutines.ending import write_stderr
-from goerr._goroutines.stacks import format_origin
-
 _LEAK_GRACE_SECONDS = 0.5
+
+# goerr looks here before it crashes. By process id: a forked child has nobody to read
+# its reports, so it does end.
+runners: dict[int, Callable[[str], object]] = {}
 
 _reports: deque[str] = deque()
 _first_ids: dict[object, int] = {}  # For each test that is watched for leaks.
@@ -23,15 +26,15 @@ _first_ids: dict[object, int] = {}  # For each test that is watched for leaks.
 
 def pytest_configure(config: pytest.Config) -> None:
     process = os.getpid()
-    if process not in test_runners:  # It is there in a run that a test has started.
-        test_runners[process] = _reports.append
+    if process not in runners:  # It is there in a run that a test has started.
+        runners[process] = _reports.append
         config.add_cleanup(lambda: _resign(process))
 
 
 @pytest.fixture
 def no_goroutine_leaks(request: pytest.FixtureRequest) -> Generator[None]:
     """Fail the test if a goroutine that it started is still running when it returns."""
-    _first_ids[request.node] = next(ids)
+    _first_ids[request.node] = _next_id()
     yield
     del _first_ids[request.node]
 
@@ -42,7 +45,7 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     problems = []
     if item in _first_ids:
         if report.when == "setup":
-            _first_ids[item] = next(ids)  # A fixture's goroutines are its own affair.
+            _first_ids[item] = _next_id()  # A fixture's goroutines are its own affair.
         else:  # Not at teardown: by then an async plugin has cancelled the tasks that leaked.
             problems += _leaks(_first_ids[item])
     problems += _crashes()
@@ -59,12 +62,14 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
 
 
 def _resign(process: int) -> None:
-    del test_runners[process]
+    del runners[process]
     _show_late_crashes()
 
 
 def _show_late_crashes() -> bool:
     if late := _crashes():
+        from goerr._goroutines.ending import write_stderr
+
         write_stderr("\n".join(["\nAfter the last test:", *late]))
     return bool(late)
 
@@ -73,7 +78,16 @@ def _crashes() -> list[str]:
     return [f"A goroutine crashed:\n\n{_reports.popleft()}" for _ in range(len(_reports))]
 
 
+def _next_id() -> int:
+    from goerr._core.g import ids
+
+    return next(ids)
+
+
 def _leaks(first_id: int) -> list[str]:
+    from goerr._core.g import running
+    from goerr._goroutines.stacks import format_origin
+
     deadline = time.monotonic() + _LEAK_GRACE_SECONDS
     while leaked := [origin for origin in running.copy().values() if origin.id > first_id]:
         if time.monotonic() > deadline:

@@ -29,7 +29,16 @@ class Origin(NamedTuple):
 class G:
     """Both chains are ordered oldest first and keyed by frame, Go's `sp` and `argp`."""
 
-    __slots__ = ("_defer", "_panic", "held", "id", "inner_groups", "is_task", "origin")
+    __slots__ = (
+        "_defer",
+        "_panic",
+        "held",
+        "id",
+        "inner_groups",
+        "is_task",
+        "origin",
+        "spare_block",
+    )
 
     def __init__(self, id: int, origin: Origin | None = None) -> None:
         self.id = id
@@ -41,6 +50,7 @@ class G:
         self._panic: dict[FrameType, PanicRecord | None] = {}
         # Chains that a sentinel is carrying between two scopes, by id of the sentinel.
         self.held: dict[int, PanicRecord] | None = None
+        self.spare_block: Any = None  # A finished scope, pooled as Go pools `_defer` records.
         self.inner_groups = None if origin is None else origin.inner_groups
 
 

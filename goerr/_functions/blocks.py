@@ -9,7 +9,7 @@ from weakref import ref
 from goerr._core.calls import run_inline
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import CO_SUSPENDABLE
-from goerr._core.g import this_thread, thread_g
+from goerr._core.g import G, this_thread, thread_g
 from goerr._core.handlers import guarded_from_entry
 from goerr._core.scopes import Scope
 from goerr._core.unwinder import Edge
@@ -41,17 +41,19 @@ class scope:
 
     def __enter__(self) -> None:
         frame = _getframe(1)
-        block = Scope()
         if frame.f_code.co_flags & _NEEDS_CARE or self._open is not None:
             self._check(frame)
             if frame.f_code.co_flags & CO_SUSPENDABLE:
+                block = Scope()
                 block.park(frame, False); self._open = block; return  # fmt: skip
         try:
-            chain = block.chain = this_thread.g._defer
+            g = this_thread.g
         except AttributeError:
-            chain = block.chain = thread_g()._defer
-        block.calls = []
-        block.code = block.body = block.named = block.result = None
+            g = thread_g()
+        block, g.spare_block = g.spare_block, None
+        if block is None:
+            block = _new_block(g)
+        chain = g._defer
         block.key = frame
         block.outer = chain.get(frame)
         self._open = chain[frame] = block
@@ -67,8 +69,10 @@ class scope:
             block = self._open
             if exc is None:
                 run_inline(block.calls, None)
-                if block.outer is None:  # What `close` would do, without the call.
-                    del block.chain[block.key]; self._open = None  # fmt: skip
+                if block.outer is None and type(block.key) is FrameType:
+                    # What `close` would do. Nothing has happened to it, so it can serve again.
+                    del block.chain[block.key]; self._open = block.key = None  # fmt: skip
+                    this_thread.g.spare_block = block
                 return False
             block.edge = self._edge
             if block.unwind(exc):
@@ -129,6 +133,13 @@ class scope:
                 "the verbs in the block are already bound to the function. Write "
                 "`with scope():` in place."
             )
+
+
+def _new_block(g: G) -> Scope:
+    block = Scope()
+    block.calls, block.chain = [], g._defer
+    block.code = block.body = block.named = block.result = None
+    return block
 
 
 def _exit_was_skipped(block: Scope, dropped: object) -> None:

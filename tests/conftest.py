@@ -2,6 +2,7 @@
 
 import gc
 
+import coverage
 import pytest
 from hypothesis import settings
 
@@ -14,6 +15,11 @@ pytest_plugins = ["pytester"]
 
 # These need the `check` extra and a package index, so `.ci/run` asks for them by name.
 collect_ignore = ["release"]
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("untraced") and coverage.Coverage.current() is not None:
+        pytest.skip("needs an interpreter that nothing traces")
 
 
 @pytest.fixture(params=["open-coded", "chained"], autouse=True)

@@ -8,7 +8,8 @@ from types import FunctionType
 from typing import TYPE_CHECKING, Any, NoReturn, Protocol
 
 from goerr._core.callables import code_flags, reject_uncallable
-from goerr._core.exceptions import UsageError
+from goerr._core.cancellation import is_asyncio_cancellation
+from goerr._core.exceptions import Goexit, UsageError
 from goerr._core.frames import (
     CO_COROUTINE,
     CO_SUSPENDABLE,
@@ -71,6 +72,11 @@ def running_loop() -> AbstractEventLoop | None:
     except (KeyError, AttributeError):  # asyncio is not loaded, or not yet all of it.
         return None
     return loop
+
+
+def is_orderly_end(exception: BaseException) -> bool:
+    """Report whether a goroutine that ends with `exception` has not failed."""
+    return isinstance(exception, Goexit) or is_asyncio_cancellation(exception)
 
 
 def cancellation() -> BaseException:

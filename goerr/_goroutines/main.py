@@ -47,7 +47,8 @@ def run(main: Any, /, *args: Any, **kwargs: Any) -> Any:
     with Handling(raise_interrupt, SIGTERM):
         try:
             result = main(*args, **kwargs)
-        except Goexit:
+        except Goexit as goexit:
+            goroutine_failed(goexit)
             while _others_run():
                 time.sleep(_POLL_SECONDS)
             _deadlock()
@@ -90,7 +91,8 @@ class _AsyncMain:
         self._task = asyncio.current_task()
         try:
             return await self._main()
-        except Goexit:
+        except Goexit as goexit:
+            goroutine_failed(goexit)
             while _others_run():
                 await asyncio.sleep(_POLL_SECONDS)
             _deadlock()

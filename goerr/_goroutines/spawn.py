@@ -9,13 +9,18 @@ import threading
 from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any, Never, ParamSpec, TypeVar, overload
 
-from goerr._core.cancellation import is_asyncio_cancellation
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import caller_name, name_of
 from goerr._core.g import Origin, running
 from goerr._goroutines.crash import goroutine_exited, goroutine_failed
 from goerr._goroutines.ending import guard_exit
-from goerr._goroutines.goroutine import cancellation, origin_of_caller, running_loop, wants_task
+from goerr._goroutines.goroutine import (
+    cancellation,
+    is_orderly_end,
+    origin_of_caller,
+    running_loop,
+    wants_task,
+)
 from goerr._goroutines.tasks import start_task
 from goerr._goroutines.threads import new_job, run_job
 
@@ -79,7 +84,7 @@ class _Process:
             goroutine_exited(request)
         if isinstance(exception, SystemExit):
             goroutine_exited(exception)
-        elif not (isinstance(exception, Exception) or is_asyncio_cancellation(exception)):
+        elif not (isinstance(exception, Exception) or is_orderly_end(exception)):
             _show(exception)
 
     def task_failed(self, task: Task[Any], exception: BaseException) -> None:

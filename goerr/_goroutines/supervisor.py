@@ -18,7 +18,7 @@ from goerr._core.raising import hide_frame, throw
 from goerr._core.records import PanicRecord, claim
 from goerr._goroutines.ending import write_stderr
 from goerr._goroutines.failures import combine
-from goerr._goroutines.goroutine import cancellation
+from goerr._goroutines.goroutine import cancellation, is_orderly_end
 from goerr._goroutines.report import panic_report
 from goerr._goroutines.signals import is_signal
 
@@ -99,7 +99,7 @@ class Supervisor:
         record = claim(exception, current_g())
         if (panic := record if record.is_panic else take_lost_panic(record)) is not None:
             self._panicked(panic.exception)
-        if not record.is_panic and not is_asyncio_cancellation(exception):
+        if not record.is_panic and not is_orderly_end(exception):
             self.fail(exception)
 
     def fail(self, failure: BaseException) -> None:

@@ -61,7 +61,8 @@ async def _run_task(
         if result is not None:
             owner.returned(fn, result)
         return result
-    except Goexit:
+    except Goexit as goexit:
+        owner.task_failed(task, goexit)  # It may hide an error that a boundary converted.
         return None
     except BaseException as exception:
         task.add_done_callback(_mark_retrieved)

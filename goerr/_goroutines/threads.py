@@ -49,8 +49,8 @@ def run_job(job: Job, owner: Owner) -> None:
             reject_coroutine(job.fn, result)
         if result is not None:
             owner.returned(job.fn, result)
-    except Goexit:
-        pass
+    except Goexit as goexit:  # It may hide an error that a boundary converted.
+        job.context.run(owner.failed, goexit)
     except BaseException as exception:
         failure = exception
         job.context.run(owner.failed, exception)

@@ -239,6 +239,7 @@ def test_a_traceback_has_at_most_two_frames_of_goerr_for_each_call():
         assert "test_a_traceback" in "".join(traceback.format_exception(caught.value))
 
 
+@pytest.mark.untraced
 def test_importing_loads_no_framework_and_changes_nothing():
     source = """if True:
         import atexit, signal, sys, threading, warnings

@@ -59,10 +59,23 @@ def test_recovered_panics_leave_memory_flat_with_gc_off(no_gc):
     assert gc.collect() < 100
 
 
+def test_a_cleanup_has_room_after_a_recursion_error():
+    depths, limit = [], sys.getrecursionlimit()
+
+    def descend():
+        descend()
+
+    with pytest.raises(RecursionError), scope():
+        defer(lambda: depths.append(sys.getrecursionlimit() - limit))
+        descend()
+    assert (depths, sys.getrecursionlimit()) == ([100], limit)
+
+
 def nested(depth, action):
     return nested(depth - 1, action) if depth else action()
 
 
+@pytest.mark.untraced
 @pytest.mark.parametrize("offset", range(4))
 class TestAtRecursionError:
     """`offset` shifts the stack, so that the limit falls on each frame in turn."""

@@ -11,6 +11,7 @@ from goerr import (
     Panic,
     PanicNilError,
     defer,
+    errors,
     goexit,
     gofunc,
     panic,
@@ -18,7 +19,7 @@ from goerr import (
     scope,
 )
 from goerr.runtime import getg
-from tests.support import contexts, fail
+from tests.support import contexts, fail, python
 
 
 def recovered(action):
@@ -68,6 +69,11 @@ def test_with_no_panic_there_is_nothing():
         raise KeyError
     except KeyError:
         assert recover() is None
+
+
+def test_at_the_top_of_a_program_there_is_nothing():
+    source = "import goerr\ntry: 1 / 0\nexcept Exception: print(goerr.recover())"
+    assert python("-c", source).stdout == "None\n"
 
 
 def test_a_panic_is_recovered_once():
@@ -253,6 +259,13 @@ class TestGoexit:
         for action in (raise_here, lambda: raise_again(fail), lambda: raise_again(panic)):
             assert type(recovered(action)) is KeyError
         assert getg().panics == ()
+
+    def test_a_sentinel_does_not_revive_it(self):
+        sentinel = errors.new("sentinel")
+        with pytest.raises(Exception, match="sentinel"), scope():
+            defer(panic, sentinel)
+            goexit()
+        assert recovered(lambda: panic(sentinel)) is sentinel
 
     def test_a_kept_exception_does_not_revive_it(self, failing_exit):
         with pytest.raises(KeyError) as caught:

@@ -41,6 +41,7 @@ def test_at_every_line_of_goerr(call, ending):
     assert +tally == {}
 
 
+@pytest.mark.untraced
 @needs_timer
 @pytest.mark.parametrize("ending", [returns, panics])
 def test_with_real_signals(call, ending):

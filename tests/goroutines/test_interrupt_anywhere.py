@@ -102,6 +102,7 @@ def test_the_block_neither_hangs_nor_leaves_a_child_running(limit):
     assert list(interrupted_blocks(block))
 
 
+@pytest.mark.untraced
 def test_nor_when_the_signal_is_pending_as_the_body_ends():
     class Trigger:
         __neg__ = staticmethod(_thread.interrupt_main)  # Python checks after calls, not operators.
@@ -146,6 +147,7 @@ def test_a_body_that_catches_the_interrupt_still_has_a_working_group():
     assert list(interrupted_blocks(block))
 
 
+@pytest.mark.untraced
 @posix_only
 def test_nor_with_signals_from_a_timer(program):
     """Unlike a trace function, these also land between the lines."""

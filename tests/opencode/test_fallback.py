@@ -137,6 +137,7 @@ def test_equal_code_from_two_files_is_kept_apart(tmp_path):
         assert gofunc(function).__code__.co_filename == function.__code__.co_filename
 
 
+@pytest.mark.untraced
 def test_a_plan_does_not_outlive_its_code(tmp_path):
     gc.collect()
     before = len(_plans)
@@ -171,6 +172,7 @@ if sys.version_info >= (3, 12):
     TOOLS += [f"sys.monitoring.use_tool_id({number}, 'tool')" for number in (0, 1)]
 
 
+@pytest.mark.untraced
 @pytest.mark.parametrize("tool", TOOLS)
 def test_a_debugger_or_coverage_tool_turns_it_off_unless_forced(tmp_path, tool):
     default = run_program(tmp_path, REPORTS_ITS_MODE, tool, GOERR_OPEN_CODE="")

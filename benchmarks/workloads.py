@@ -271,6 +271,24 @@ class Boundary:
         return 1
 
 
+class FailingBoundary:
+    title, target = "`@boundary` with a panic", None
+    decorator = boundary
+
+    def by_hand():
+        try:
+            raise ValueError("boom")
+        except Exception as error:
+            return None, error
+
+    def goerr():
+        raise ValueError("boom")
+
+    @safe
+    def returns():
+        raise ValueError("boom")
+
+
 class Handler:
     title, target = "`named_result` and a handler, no panic", 2
 
@@ -344,7 +362,20 @@ class Block:
             return 1
 
 
+class AsyncBlock:
+    title, target = "an `async with scope()` block", None
+    decorator = None
+
+    by_hand = Coroutine.by_hand
+    AsyncExitStack = Coroutine.AsyncExitStack
+
+    async def goerr():
+        async with scope():
+            defer(async_noop)
+            return 1
+
+
 WORKLOADS = (
     *(OneDefer, ThreeDefers, Coroutine, AwaitingCoroutine, Loop, LongLoop, Generator),
-    *(Lock, Boundary, Handler, Recover, Block),
+    *(Lock, Boundary, FailingBoundary, Handler, Recover, Block, AsyncBlock),
 )

@@ -24,6 +24,11 @@ def target_of(fn: Any) -> Any:
     return fn
 
 
+def is_callable(fn: object) -> bool:
+    """As `callable`, but it proves that the stack has room to call a Python function."""
+    return callable(fn)
+
+
 def code_flags(fn: object) -> int:
     target = target_of(fn)
     return target.__code__.co_flags if type(target) is FunctionType else 0

@@ -62,6 +62,22 @@ def run_inline(calls: list[Call], named: NamedResult[Any] | None) -> None:
             check_result(fn, result)
 
 
+async def run_inline_async(calls: list[Call], named: NamedResult[Any] | None) -> None:
+    """As `run_inline`, awaiting what the calls return."""
+    fn: Any
+    for fn in reversed(calls):
+        fn, args, kwargs, kind = fn if type(fn) is tuple else (fn, (), None, ALWAYS)
+        if kind != ALWAYS and named is not None and failure_in(named.value) is not None:
+            return
+        del calls[-1]; result = kind != ON_RAISE and fn(*args, **kwargs or {})  # fmt: skip
+        if kind == ASYNC_EXIT:
+            await result
+        elif kind == ALWAYS and result is not None:
+            awaitable = to_await(result)
+            if (result := result if awaitable is None else await awaitable) is not None:
+                check_result(fn, result)
+
+
 def check_result(fn: object, result: object) -> None:
     """Raise if dropping what the deferred `fn` returned would lose work or an error."""
     if type(result) is CoroutineType:

@@ -8,6 +8,7 @@ from typing import Any
 from goerr._core.g import asyncio_task, trio_task
 
 ANYIO_IN_USE = "anyio._backends._asyncio"  # Loaded with its first cancel scope.
+_FINDS_TASKS_IN_C = sys.version_info >= (3, 12)
 _CANCELLED = float("-inf")
 
 
@@ -22,16 +23,19 @@ def baseline_requests() -> int:
 
     Outside an asyncio task the count has no meaning.
     """
-    if "asyncio.tasks" not in modules:
-        return 0
     try:
-        if sys.version_info >= (3, 12):
-            native = modules["_asyncio"]
-            task = None if native._get_running_loop() is None else native.current_task()
+        if _FINDS_TASKS_IN_C:
+            native = modules.get("_asyncio")
+            if native is None or native._get_running_loop() is None:
+                return 0
+            task = native.current_task()
         else:
             # 3.11 makes a system call to find the loop. A lone running task is ours.
-            (task,) = modules["asyncio.tasks"]._current_tasks.values() or (None,)
-    except (AttributeError, KeyError, RuntimeError, ValueError):
+            module = modules.get("asyncio.tasks")
+            if module is None or not module._current_tasks:
+                return 0
+            (task,) = module._current_tasks.values()
+    except (AttributeError, RuntimeError, ValueError):
         return cancel_requests()
     return 0 if task is None else task.cancelling()
 

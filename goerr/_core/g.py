@@ -6,7 +6,7 @@ import threading
 from itertools import count
 from sys import modules
 from types import CodeType, FrameType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 if TYPE_CHECKING:
@@ -15,8 +15,10 @@ if TYPE_CHECKING:
 ids = count(2)  # Goroutine 1 is the main thread.
 
 
-class Origin(NamedTuple):
+class Origin:
     """Where `go` started a goroutine."""
+
+    __slots__ = ("code", "id", "inner_groups", "line", "module", "parent_id")
 
     id: int
     parent_id: int

@@ -24,41 +24,47 @@ def hand_over(
 ) -> object:
     """Run `calls`. Return the function's result, or `Panicked` if it must re-raise."""
     error: Any = exception()
-    if result is not Panicked or edge or type(error) is RecursionError or id(error) in in_flight:
+    if result is not Panicked or type(error) is RecursionError or id(error) in in_flight:
         unwinder = Unwinder(calls, None if result is Panicked else result, named, edge)
         return Panicked if unwinder.unwind(error) else unwinder.outcome()
 
-    # This frame cannot be suspended, so like a plain scope it stays on its thread's `G`.
-    g, argp, record = thread_g(), _getframe(), PanicRecord(error, None)
-    try:
-        g._defer[argp], g._panic[argp], unwinding[argp] = calls, record, g
+    recovered = False
+    if calls:
+        # This frame cannot be suspended, so like a plain scope it stays on its thread's `G`.
+        g, argp, record = thread_g(), _getframe(), PanicRecord(error, None)
         try:
-            while True:
-                if not calls or record.recovered:
-                    break
-                fn: Any = calls[-1]
-                if type(fn) is not tuple:
-                    del calls[-1]; value = fn()  # fmt: skip
-                elif fn[3] == ALWAYS and not fn[2]:
-                    fn, args = fn[:2]
-                    del calls[-1]; value = fn(*args)  # fmt: skip
-                else:
-                    break
-                if value is not None:
-                    check_result(fn, value)
-                del value  # A loop must not end in a condition: see `cover_back_edges`.
-        finally:
-            del g._defer[argp], g._panic[argp], unwinding[argp], argp
-    except BaseException as newer:
-        hide_frame(newer)
-        unwinder = Unwinder(calls, None, named)
-        unwinder.panic = record
-        if unwinder.unwind(newer):
-            raise
-        return unwinder.outcome()
+            g._defer[argp], g._panic[argp], unwinding[argp] = calls, record, g
+            try:
+                while True:
+                    if (recovered := record.recovered) or not calls:
+                        break
+                    fn: Any = calls[-1]
+                    if type(fn) is not tuple:
+                        del calls[-1]; value = fn()  # fmt: skip
+                    elif fn[3] == ALWAYS and not fn[2]:
+                        fn, args = fn[:2]
+                        del calls[-1]; value = fn(*args)  # fmt: skip
+                    else:
+                        break
+                    if value is not None:
+                        check_result(fn, value)
+                    del value  # A loop must not end in a condition: see `cover_back_edges`.
+            finally:
+                del g._defer[argp], g._panic[argp], unwinding[argp], argp
+        except BaseException as newer:
+            hide_frame(newer)
+            unwinder = Unwinder(calls, None, named, edge)
+            unwinder.panic = record
+            if unwinder.unwind(newer):
+                raise
+            return unwinder.outcome()
+
     if not calls:
-        return (named and named.value) if record.recovered else Panicked
-    unwinder = Unwinder(calls, None, named)
-    if record.recovered:
+        if edge is None:
+            return (named and named.value) if recovered else Panicked
+        if not recovered and isinstance(error, Exception) and edge.pairs and edge.stops(error):
+            return None, error  # Nothing lies under it that could resume.
+    unwinder = Unwinder(calls, None, named, edge)
+    if recovered:
         unwinder.failed, unwinder.stopped, error = True, error, None
     return Panicked if unwinder.unwind(error) else unwinder.outcome()

@@ -5,7 +5,7 @@ from sys import _getframe, exception
 from types import FrameType
 from typing import Any, NoReturn
 
-from goerr._core.calls import run_inline
+from goerr._core.calls import run_inline, run_inline_async
 from goerr._core.exceptions import Error, Goexit, Panic, PanicNilError
 from goerr._core.frames import CO_COROUTINE, WRAPPER, owner_of
 from goerr._core.g import current_g
@@ -14,6 +14,8 @@ from goerr._core.unwinder import panic_at, unwinding
 
 # The local in which open-coded code keeps the exception if it cannot reach the unwinder.
 LAST_RESORT = "_goerr_failure"
+
+_INLINE = run_inline.__code__, run_inline_async.__code__
 
 
 def panic(value: object) -> NoReturn:
@@ -86,7 +88,7 @@ def _argp(caller: FrameType) -> FrameType | None:
     """Return the frame that called the deferred function, past goerr's own wrappers."""
     if panic_at(caller) is not None:
         return None  # `defer(recover)`: no function stands between it and the panic.
-    if caller in unwinding or caller.f_code is run_inline.__code__:
+    if caller in unwinding or caller.f_code in _INLINE:
         caller = owner_of(caller)  # With no panic, it is a call by the one who deferred it.
     argp = caller.f_back
     while argp is not None and argp.f_code.co_name == WRAPPER:

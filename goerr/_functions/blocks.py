@@ -6,7 +6,7 @@ from types import FrameType, TracebackType
 from typing import Any
 from weakref import ref
 
-from goerr._core.calls import run_inline
+from goerr._core.calls import run_inline, run_inline_async
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import CO_SUSPENDABLE
 from goerr._core.g import G, this_thread, thread_g
@@ -107,6 +107,9 @@ class scope:
         traceback: TracebackType | None,
     ) -> bool:
         try:
+            if exc is None:
+                await run_inline_async(self._open.calls, None)
+                return False
             if await self._open.unwind_async(exc):
                 return False
         except BaseException as failure:
@@ -114,7 +117,9 @@ class scope:
                 raise
         finally:
             block = self._open
-            await block.close_async()
+            if block.calls:
+                await block.close_async()
+            block.close()
             self._open = self._watch = None
         __tracebackhide__ = True
         block.outcome()

@@ -19,6 +19,7 @@ from goerr._core.calls import must_await
 from goerr._core.cancellation import baseline_requests
 from goerr._core.exceptions import UsageError, panic_value, safe_text
 from goerr._core.frames import CO_ASYNC_GENERATOR, CO_GENERATOR, caller_name, name_of
+from goerr._core.handover import Panicked, hand_over
 from goerr._core.panics import panic
 from goerr._core.raising import set_cause
 from goerr._core.unwinder import Unwinder
@@ -38,11 +39,8 @@ class _Edge(NamedTuple):
     """Turns a panic into an `error_type`, or into a `(None, err)` result without one."""
 
     only: Only
-    error_type: type[Exception] | None
-
-    @property
-    def pairs(self) -> bool:
-        return self.error_type is None
+    error_type: type[Exception] | None = None
+    pairs: bool = True
 
     def stops(self, exception: Exception) -> bool:
         if isinstance(exception, UsageError):
@@ -136,7 +134,7 @@ class raise_as(scope):
                 f"raise_as() in {caller_name()} needs an Exception class, but got "
                 f"{name_of(error_type)}. Write `@raise_as(YourError)`."
             )
-        self._edge = _Edge(_checked_only(only, "raise_as"), error_type)
+        self._edge = _Edge(_checked_only(only, "raise_as"), error_type, pairs=False)
 
     def __call__(self, fn: F, /) -> F:
         decorated: F = decorate(fn, self._edge, "raise_as(...)")
@@ -161,20 +159,22 @@ def catch(fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Result[T]
         reject_uncallable("catch", fn)
     try:
         value: Any = fn(*args, **kwargs)
-    except Exception as exception:
-        unwinder = Unwinder([], edge=_CATCH_ALL)
-        if unwinder.unwind(exception):
+    except Exception:
+        failure: Any = hand_over([], Panicked, None, _CATCH_ALL)
+        if failure is Panicked:
             raise
-    else:
-        if type(value) is not CoroutineType:
-            result: Result[T] = as_pair(value)
-            return result
-        value.close()
-        raise UsageError(
-            f"catch() in {caller_name()} cannot wait for {name_of(fn)}, which is async. "
-            "Write `await catch_async(fn, arg)`."
-        )
-    return cast("Result[T]", unwinder.outcome())
+        try:
+            return cast("Result[T]", failure)
+        finally:
+            del failure  # Its traceback holds this frame.
+    if type(value) is not CoroutineType:
+        result: Result[T] = as_pair(value)
+        return result
+    value.close()
+    raise UsageError(
+        f"catch() in {caller_name()} cannot wait for {name_of(fn)}, which is async. "
+        "Write `await catch_async(fn, arg)`."
+    )
 
 
 @overload

@@ -12,7 +12,7 @@ from sys import _getframe
 from types import FrameType, FunctionType
 from typing import Any
 
-from goerr._core.calls import run_inline
+from goerr._core.calls import run_inline, run_inline_async
 from goerr._core.frames import (
     CO_ASYNC_GENERATOR,
     CO_COROUTINE,
@@ -104,21 +104,24 @@ def _wrap_generator(fn: Any, edge: Edge | None) -> Any:
 
 
 def _wrap_coroutine(fn: Any, edge: Edge | None) -> Any:
-    new_scope = _parked_scope
+    new_scope, inline = _parked_scope, run_inline_async
 
     async def gofunc_wrapper(*args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True
         body = fn(*args, **kwargs)
         scope = new_scope(body.cr_frame, edge, True)
         try:
-            scope.returned(await body)
+            if scope.returned(await body):
+                await inline(scope.calls, scope.named)
             if scope.calls:
                 await scope.unwind_async(None)
         except BaseException as exception:
             if await scope.unwind_async(exception):
                 raise
         finally:
-            await scope.close_async()
+            if scope.calls:
+                await scope.close_async()
+            scope.close()
         return scope.outcome()
 
     return gofunc_wrapper
@@ -150,7 +153,9 @@ def _wrap_async_generator(fn: Any, edge: Edge | None) -> Any:
             if await scope.unwind_async(exception):
                 raise
         finally:
-            await scope.close_async()
+            if scope.calls:
+                await scope.close_async()
+            scope.close()
         scope.outcome()
 
     return gofunc_wrapper

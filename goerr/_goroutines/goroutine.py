@@ -16,7 +16,7 @@ from goerr._core.frames import (
     caller_name,
     name_of,
 )
-from goerr._core.g import Origin, current_g, ids
+from goerr._core.g import Origin, current_g, g_of, ids
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
@@ -58,17 +58,27 @@ def reject_coroutine(fn: object, result: Coroutine[Any, Any, Any]) -> NoReturn:
     )
 
 
-def origin_of_caller(inner_groups: set[Any] | None) -> Origin:
-    """Describe the goroutine that our caller's caller is asking for."""
+def origin_of_caller(inner_groups: set[Any] | None, loop: object = None) -> Origin:
+    """Describe the goroutine that our caller's caller is asking for.
+
+    Given the running `loop`, it need not ask for that again, which is slow.
+    """
+    task = None if loop is None else modules["asyncio.tasks"].current_task(loop)
+    parent = current_g() if task is None else g_of(task)
     frame = _getframe(2)
-    module = frame.f_globals.get("__name__", "")
-    fields = next(ids), current_g().id, module, frame.f_code, frame.f_lineno, inner_groups
-    return tuple.__new__(Origin, fields)  # Half the cost of `Origin(...)`.
+    origin = Origin()  # An `__init__` would add a tenth to the cost of `go`.
+    origin.id = next(ids)
+    origin.parent_id = parent.id
+    origin.module = frame.f_globals.get("__name__", "")
+    origin.code = frame.f_code
+    origin.line = frame.f_lineno
+    origin.inner_groups = inner_groups
+    return origin
 
 
 def running_loop() -> AbstractEventLoop | None:
     try:
-        loop: AbstractEventLoop | None = modules["asyncio"]._get_running_loop()
+        loop: AbstractEventLoop | None = modules["asyncio.events"]._get_running_loop()
     except (KeyError, AttributeError):  # asyncio is not loaded, or not yet all of it.
         return None
     return loop

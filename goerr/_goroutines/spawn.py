@@ -53,7 +53,7 @@ def go(fn: Any, /, *args: Any, **kwargs: Any) -> Any:
                 f"go({name_of(fn)}) in {caller_name()} needs a running asyncio loop. Call it "
                 "from async code, started with `run(main)`."
             )
-        return start_task(loop, _PROCESS, origin_of_caller(None), fn, args, kwargs)
+        return start_task(loop, _PROCESS, origin_of_caller(None, loop), fn, args, kwargs)
     job = new_job(origin_of_caller(None), fn, args, kwargs)
     name = f"goroutine {job.origin.id}"
     running[job.future] = job.origin  # Now, as the thread may take a while to start.

@@ -13,6 +13,8 @@ from goerr._goroutines.goroutine import cancellation
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop, Future, Task
 
+_CAN_SHARE_CONTEXT = sys.version_info >= (3, 12)  # With a callback, which saves a copy.
+
 
 class TaskOwner(Protocol):
     """As `Owner`, for tasks."""
@@ -36,11 +38,11 @@ def start_task(
     loop: AbstractEventLoop, owner: TaskOwner, origin: Origin, fn: Any, args: Any, kwargs: Any
 ) -> Task[Any]:
     task = loop.create_task(_run_task(loop, owner, origin, fn, args, kwargs or None))
-    if not (task in running or task.done()):  # An eager task has started by now.
+    if task not in running and not task.done():  # An eager task has started by now.
         running[task] = origin
         # If it is cancelled before its first step, it never enters `_run_task`.
-        if sys.version_info >= (3, 12):
-            task.add_done_callback(owner.ended, context=task.get_context())  # Saves a copy.
+        if _CAN_SHARE_CONTEXT:
+            task.add_done_callback(owner.ended, context=task.get_context())  # type: ignore[attr-defined]
         else:
             task.add_done_callback(owner.ended)
     return task
@@ -49,7 +51,7 @@ def start_task(
 async def _run_task(
     loop: AbstractEventLoop, owner: TaskOwner, origin: Origin, fn: Any, args: Any, kwargs: Any
 ) -> object:
-    task = sys.modules["asyncio"].current_task(loop)
+    task = sys.modules["asyncio.tasks"].current_task(loop)
     if not task.remove_done_callback(owner.ended):  # `finally` is much cheaper.
         running[task] = origin  # It is eager, and `start_task` does not have it yet.
     try:

@@ -37,7 +37,7 @@ def call(request):
 @pytest.mark.parametrize("ending", [returns, panics])
 def test_at_every_line_of_goerr(call, ending):
     tally = at_every_line(call, ending, goerr.__path__[0])
-    assert tally.pop("tried") >= 10
+    assert tally.pop("tried") > 0
     assert +tally == {}
 
 

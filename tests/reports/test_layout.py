@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from functools import partial
 
 import pytest
 
@@ -132,15 +133,19 @@ def test_a_panic_with_no_known_place_on_the_stack_is_shown_after_it():
     def second():
         panic("b")
 
-    async def main():
+    async def main(recovers):
         async with scope():
             defer(second)
             defer(first)
             await asyncio.sleep(0)
+            if recovers:  # Then the unwinder calls `first`, and leaves no frame of `main`.
+                defer(lambda: recover())
+                panic("ended")
 
-    report = crash_report(main)
+    assert functions(crash_report(partial(main, False))) == ["second", "first", "main"]
+    report = crash_report(partial(main, True))
     assert functions(report) == ["second", "main"]
-    assert re.search(r"\nwhile handling: Panic: a\n.*\.first\(\.\.\.\)\n$", without_places(report))
+    assert re.search(r"\nwhile handling: Panic: a\n.*\.first\(\.\.\.\)\n", without_places(report))
 
 
 @pytest.mark.parametrize(("depth", "elided"), [(100, 0), (101, 1), (10_000, 9_900)])

@@ -6,42 +6,35 @@ need no global or cell, and load faster than either. Each pickles by reference.
 """
 
 import ast
+import builtins
 import re
 import sys
+import types
 from functools import lru_cache
-from types import CodeType, CoroutineType
+from types import CodeType
 from typing import Any
 
 from goerr._core import callables, calls, cancellation, handover, unwinder
 from goerr._functions import managers, verbs
 from goerr._functions.opencode.source import positioned_nodes
 
-
-def is_callable(fn: object) -> bool:
-    """As `callable`, but it proves that the stack has room to call a Python function."""
-    return callable(fn)
-
-
 _MARK = "\0goerr "
+_NAMES = {
+    builtins: "BaseException callable tuple type",
+    object: "__setattr__",
+    sys: "exc_info exception",
+    types: "CoroutineType MethodType",
+    callables: "failure_in is_callable reject_uncallable",
+    calls: "NamedResult check_result run_inline run_inline_async to_await",
+    cancellation: "baseline_requests",
+    handover: "Panicked hand_over",
+    managers: "entered entered_async",
+    unwinder: "Unwinder",
+    verbs: "defer defer_on_raise enter enter_async named_result "
+    "push_async_exit push_call push_exit reject_second_result",
+}
 _RUNTIME: dict[object, object] = {
-    _MARK + item.__name__: item
-    for item in (
-        *(BaseException, CoroutineType, callable, tuple, type),
-        *(object.__setattr__, sys.exc_info, sys.exception),
-        *(
-            handover.Panicked,
-            handover.hand_over,
-            is_callable,
-            unwinder.Unwinder,
-            cancellation.baseline_requests,
-        ),
-        *(callables.failure_in, callables.reject_uncallable),
-        *(calls.NamedResult, calls.check_result, calls.run_inline, calls.to_await),
-        *(managers.entered, managers.entered_async),
-        *(verbs.defer, verbs.defer_on_raise, verbs.enter, verbs.enter_async),
-        *(verbs.named_result, verbs.reject_second_result),
-        *(verbs.push_call, verbs.push_exit, verbs.push_async_exit),
-    )
+    _MARK + name: getattr(home, name) for home, names in _NAMES.items() for name in names.split()
 }
 
 

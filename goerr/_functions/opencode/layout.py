@@ -25,6 +25,13 @@ class Site:
         keywords = [f"{name}={value}" for name, value in self.keywords.items()]
         return f"{self.slot}({', '.join(self.positional + keywords)})"
 
+    def compact_record(self, fn: str) -> str:
+        """As `record`, but bind a lone argument: a method is half the size and twice as fast."""
+        if self.kind != ALWAYS or len(self.positional) != 1 or self.keywords:
+            return self.record(fn)
+        (argument,) = self.positional
+        return f"{self.record(fn)} if {argument} is None else $MethodType({fn}, {argument})"
+
     def record(self, fn: str) -> str:
         """Write a `Call` of `fn`, for the stack or the unwinder."""
         if self.kind == ALWAYS and not self.positional and not self.keywords:

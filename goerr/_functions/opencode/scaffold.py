@@ -108,9 +108,8 @@ class _Writer:
         start = ["if @named is not None: @named.value = @result"] if layout.has_named_result else []
         steps = [_if_failure("@result", "break")] if layout.watches_failure else []
         if layout.has_stack:
-            if not self._is_async:
-                steps.append(f"$run_inline(@calls, {self._named})")
-            steps.append("if @calls: break")
+            run = "await $run_inline_async" if self._is_async else "$run_inline"
+            steps += f"{run}(@calls, {self._named})", "if @calls: break"
         steps += map(self._run_slot, reversed(range(len(layout.slots))))
         steps.append(self._return())
         if not self._may_hand_over:
@@ -170,7 +169,7 @@ class _Writer:
                 "    raise",
                 "return @value",
             ]
-        wait = f"if @fn[3] == {ASYNC_EXIT} or $type(@value) is $coroutine: await @value"
+        wait = f"if @fn[3] == {ASYNC_EXIT} or $type(@value) is $CoroutineType: await @value"
         last_resort = _LAST_RESORT.format(exit=EXIT, wait=wait if self._is_async else "")
         return [
             "" if self._may_hand_over else "@calls = ()",

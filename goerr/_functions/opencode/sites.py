@@ -123,7 +123,7 @@ class SiteRewriter(ReturnRewriter):
         layout.watches_failure |= site.kind != ALWAYS
         layout.has_stack |= self._in_loop or len(layout.slots) == MAX_SLOTS
         if layout.has_stack:  # The comment makes the fragment this site's own.
-            return f"@calls.append({site.record('@fn')})  # {site.number}"
+            return f"@calls.append({site.compact_record('@fn')})  # {site.number}"
         layout.slots.append(site)
         return f"{site.slot} = @fn"
 

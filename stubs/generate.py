@@ -18,6 +18,7 @@ DECORATORS = {"classmethod", "overload", "property", "staticmethod"}
 PUBLIC_DUNDERS = {
     "__init__",
     "__call__",
+    "__del__",
     "__enter__",
     "__exit__",
     "__aenter__",

@@ -49,7 +49,13 @@ class Scope(Unwinder):
         self.baseline = baseline_requests()
         self.chain, key = _parked, id(frame)
         self.outer = _parked.get(key)
-        self.key, _parked[key] = key, ref(self)
+        # With a callback, the collector clears the reference before it runs finalizers.
+        self.key, _parked[key] = key, ref(self, id)
+
+    def is_linked(self) -> bool:
+        """Report whether verbs can find it. They cannot once its frame is being collected."""
+        entry = self.chain.get(self.key)
+        return entry is self or (isinstance(entry, ref) and entry() is self)
 
     def returned(self, result: object) -> bool:
         """Take the function's result. Report whether its calls may run inline."""

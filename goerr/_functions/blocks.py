@@ -1,10 +1,8 @@
 """`scope()`: a scope for one `with` block."""
 
-from functools import partial
 from sys import _getframe
 from types import FrameType, TracebackType
 from typing import Any
-from weakref import ref
 
 from goerr._core.calls import run_inline, run_inline_async
 from goerr._core.exceptions import UsageError
@@ -36,8 +34,9 @@ class scope:
     __module__ = "goerr"
 
     _edge: Edge | None = None
-    _watch: object = None
-    _open: Any = None  # The `Scope`, while the block runs.
+
+    def __init__(self) -> None:
+        self._open: Any = None  # The `Scope`, while the block runs.
 
     def __enter__(self) -> None:
         frame = _getframe(1)
@@ -94,10 +93,7 @@ class scope:
         frame = _getframe(1)
         self._check(frame)
         block = Scope()
-        block.edge, block.key = self._edge, None
-        # Ctrl-C can land between the call of `__aexit__` and its first step, where no
-        # `try` reaches. Then `async with` just drops this object.
-        self._watch = ref(self, partial(_exit_was_skipped, block))
+        block.edge = self._edge
         block.park(frame, True); self._open = block  # fmt: skip
 
     async def __aexit__(
@@ -120,10 +116,17 @@ class scope:
             if block.calls:
                 await block.close_async()
             block.close()
-            self._open = self._watch = None
+            self._open = None
         __tracebackhide__ = True
         block.outcome()
         return True
+
+    def __del__(self) -> None:
+        # Ctrl-C can make Python skip the exit: just before `__aexit__` starts, or in a loop
+        # (see `cover_back_edges`). But if the collector got here before closing a generator,
+        # the exit is yet to come.
+        if self._open is not None and self._open.is_linked():
+            self.__exit__(KeyboardInterrupt, KeyboardInterrupt(), None)
 
     def _check(self, frame: FrameType) -> None:
         if self._open is not None:
@@ -145,10 +148,3 @@ def _new_block(g: G) -> Scope:
     block.calls, block.chain = [], g._defer
     block.code = block.body = block.named = block.result = None
     return block
-
-
-def _exit_was_skipped(block: Scope, dropped: object) -> None:
-    if block.key is not None:
-        block.unwind(KeyboardInterrupt())
-        block.close()
-        block.outcome()

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import goerr
-from goerr import defer, gofunc
+from goerr import defer, gofunc, scope
 from goerr._core import handover, unwinder
 from goerr._core.handlers import cover_back_edges
 from goerr.runtime import getg
@@ -84,6 +84,27 @@ def test_a_signal_in_a_loop_of_the_users(spins):
         work(log)
     signal.signal(signal.SIGALRM, previous)
     assert log[-1] == "ran"
+
+
+@needs_timer
+def test_a_signal_in_a_loop_inside_nested_blocks():
+    log = []
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+
+    def spins():
+        with scope():
+            defer(log.append, "outer")
+            with scope():
+                defer(log.append, "inner")
+                signal.setitimer(signal.ITIMER_REAL, 0.001)
+                for item in iter(int, 1):
+                    if item:
+                        return
+
+    with pytest.raises(KeyboardInterrupt):
+        spins()
+    signal.signal(signal.SIGALRM, previous)
+    assert log == ["inner", "outer"]
 
 
 @pytest.mark.skipif(sys.version_info < (3, 13), reason="the fault is new in 3.13")

@@ -24,7 +24,8 @@ def hand_over(
 ) -> object:
     """Run `calls`. Return the function's result, or `Panicked` if it must re-raise."""
     error: Any = exception()
-    if result is not Panicked or type(error) is RecursionError or id(error) in in_flight:
+    is_alone = result is Panicked and not (in_flight and id(error) in in_flight)
+    if not is_alone or type(error) is RecursionError:
         unwinder = Unwinder(calls, None if result is Panicked else result, named, edge)
         return Panicked if unwinder.unwind(error) else unwinder.outcome()
 

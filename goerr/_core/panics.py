@@ -72,7 +72,7 @@ def recover() -> object:
         g.is_task and _getframe(1).f_code.co_flags & CO_COROUTINE and g is not current_g()
     ):
         return None
-    error = record.exception
+    error: Any = record.exception
     if not isinstance(error, Exception):
         record = record.pending_panic()
         if record is None:
@@ -81,7 +81,7 @@ def recover() -> object:
     if record.recovered:
         return None
     record.recovered = True
-    return error.value if isinstance(error, Panic) else error
+    return error.value if issubclass(type(error), Panic) else error
 
 
 def _argp(caller: FrameType) -> FrameType | None:

@@ -14,7 +14,7 @@ from weakref import ref
 
 from goerr._core.callables import failure_in
 from goerr._core.cancellation import baseline_requests
-from goerr._core.g import current_g, this_thread, thread_g
+from goerr._core.g import G, current_g, this_thread, thread_g
 from goerr._core.handlers import guarded_from_entry
 from goerr._core.unwinder import Unwinder
 
@@ -29,7 +29,7 @@ class Scope(Unwinder):
 
     # Slots and no `__init__`, which would cost a tenth of a chained call. So its owner
     # sets them, or `park` does.
-    __slots__ = ("body", "calls", "chain", "code", "key", "named", "outer", "result")
+    __slots__ = ("body", "calls", "chain", "code", "home", "key", "named", "outer", "result")
     if TYPE_CHECKING:
 
         def __init__(self) -> None: ...
@@ -38,13 +38,14 @@ class Scope(Unwinder):
 
     code: CodeType | None
     chain: dict[Any, Any]  # Where `close` finds it: a `G._defer`, or `_parked`.
+    home: G | None  # The thread whose chain an open block is on.
     key: object  # Its key there, or `None` if `close` has nothing to unlink.
     outer: Any  # The entry that a block hides, if its frame already had a scope.
 
     def park(self, frame: FrameType, awaits: bool) -> None:
         """Become the innermost scope of a generator's or coroutine's `frame`."""
         self.calls = []
-        self.code = self.body = self.named = self.result = self.key = None
+        self.code = self.body = self.named = self.result = self.key = self.home = None
         self.awaits = awaits
         self.baseline = baseline_requests()
         self.chain, key = _parked, id(frame)

@@ -54,6 +54,7 @@ class scope:
             block = _new_block(g)
         chain = g._defer
         block.key = frame
+        block.home = g
         block.outer = chain.get(frame)
         self._open = chain[frame] = block
 
@@ -68,10 +69,10 @@ class scope:
             block = self._open
             if exc is None:
                 run_inline(block.calls, None)
-                if block.outer is None and type(block.key) is FrameType:
+                if block.outer is None and block.home is not None:
                     # What `close` would do. Nothing has happened to it, so it can serve again.
                     del block.chain[block.key]; self._open = block.key = None  # fmt: skip
-                    this_thread.g.spare_block = block
+                    block.home.spare_block, block.home = block, None
                 return False
             block.edge = self._edge
             if block.unwind(exc):

@@ -1,41 +1,26 @@
-"""Goroutines' stacks, in Go's layout."""
+"""One goroutine's stack, in Go's layout."""
 
-import gc
-import sys
-import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from types import CodeType, FrameType
-from typing import Any
 
 from goerr._core.frames import WRAPPER, is_internal, outward
-from goerr._core.g import G, Origin, asyncio_task, current_g, g_of, running
-from goerr._goroutines.tracebacks import Frames, with_panics
+from goerr._core.g import G, Origin, asyncio_task
+from goerr._goroutines.tracebacks import Frames
 
 _KEPT_AT_EACH_END = 50
-_ENTRY_POINTS = ("run", "run_job")
-
-
-def stack(all: bool = False) -> str:
-    """Return the current goroutine's stack; with `all`, the other goroutines' too.
-
-    In a deferred call during a panic, it includes the frames down to the panic site.
-    """
-    g = current_g()
-    frames = with_panics(_with_lines(own_frames(sys._getframe(1))))
-    sections = [format_goroutine(g, "running", frames, internal=False)]
-    if all:
-        sections += other_goroutines(internal=False)
-    return "\n".join(sections)
+_UNAVAILABLE = "\tbusy on another thread; stack unavailable\n"
+ENTRY_POINTS = ("run", "run_job")
 
 
 def own_frames(innermost: FrameType) -> list[FrameType]:
     """Return the current goroutine's frames, innermost first."""
     task = asyncio_task()
-    return _down_to_root(innermost, task and getattr(task.get_coro(), "cr_frame", None))
+    return down_to_root(innermost, task and getattr(task.get_coro(), "cr_frame", None))
 
 
-def format_goroutine(g: G, state: str, frames: Frames, internal: bool) -> str:
-    text = f"goroutine {g.id} [{state}]:\n{format_frames(frames, internal)}"
+def format_goroutine(g: G, state: str, frames: Frames | None, internal: bool) -> str:
+    calls = _UNAVAILABLE if frames is None else format_frames(frames, internal)
+    text = f"goroutine {g.id} [{state}]:\n{calls}"
     return text if g.origin is None else text + format_origin(g.origin)
 
 
@@ -71,66 +56,14 @@ def _calls(frames: Frames, internal: bool) -> Iterator[tuple[object, CodeType, i
             callee = code
 
 
-def other_goroutines(internal: bool) -> Iterator[str]:
-    others: dict[int, tuple[G, str, Frames]] = {}
-    innermost = sys._current_frames()
-    for thread in threading.enumerate():
-        if thread is not threading.current_thread() and thread.ident in innermost:
-            frames = _down_to_root(innermost[thread.ident], None)
-            if not _is_helper(thread, frames):
-                others[g_of(thread).id] = g_of(thread), "runnable", _with_lines(frames)
-    # After the threads, since an async `main` has the id of the thread that runs its loop.
-    for task in _tasks() - {asyncio_task()}:
-        others[g_of(task).id] = g_of(task), *_task_stack(task, innermost.values())
-    for number in sorted(others):
-        yield format_goroutine(*others[number], internal)
-
-
-def _is_helper(thread: threading.Thread, innermost_first: list[FrameType]) -> bool:
-    """Report whether goerr runs this thread for itself, and not as a goroutine."""
-    for frame in reversed(innermost_first):
-        if frame.f_globals is not vars(threading):
-            return is_internal(frame) and frame.f_code.co_name not in (*_ENTRY_POINTS, WRAPPER)
-    # It is starting, ending, or was given a function that has no frame of its own here.
-    target = vars(thread).get("_target", ...)  # A thread deletes it as it ends.
-    return target is ... or str(getattr(target, "__module__", "")).startswith("goerr.")
-
-
-def _tasks() -> set[Any]:
-    """Return the unfinished tasks of every loop. asyncio lists only those of a given one."""
-    kind = getattr(sys.modules.get("asyncio"), "Task", None)
-    if kind is None:
-        return set()
-    items: list[Any] = [*running.copy(), *gc.get_objects()]
-    tasks = (item for item in items if issubclass(type(item), kind))
-    return {task for task in tasks if not task.done() and not task.get_loop().is_closed()}
-
-
-def _task_stack(task: Any, threads: Iterable[FrameType]) -> tuple[str, Frames]:
-    coroutine = task.get_coro()
-    if getattr(coroutine, "cr_running", False):
-        for innermost in threads:
-            if (root := coroutine.cr_frame) in outward(innermost):
-                return "runnable", _with_lines(_down_to_root(innermost, root))
-    return "waiting", _awaited_frames(coroutine)
-
-
-def _down_to_root(innermost: FrameType, root: FrameType | None) -> list[FrameType]:
+def down_to_root(innermost: FrameType, root: FrameType | None) -> list[FrameType]:
     frames = []
     for frame in outward(innermost):
         frames.append(frame)
-        if frame is root or (frame.f_code.co_name in _ENTRY_POINTS and is_internal(frame)):
+        if frame is root or (frame.f_code.co_name in ENTRY_POINTS and is_internal(frame)):
             break
     return frames
 
 
-def _with_lines(innermost_first: list[FrameType]) -> Frames:
+def with_lines(innermost_first: list[FrameType]) -> Frames:
     return [(frame, frame.f_lineno) for frame in reversed(innermost_first)]
-
-
-def _awaited_frames(awaited: Any) -> Frames:
-    frames = []
-    while frame := getattr(awaited, "cr_frame", None) or getattr(awaited, "gi_frame", None):
-        frames.append((frame, frame.f_lineno))
-        awaited = getattr(awaited, "cr_await", None) or getattr(awaited, "gi_yieldfrom", None)
-    return frames

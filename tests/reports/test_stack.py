@@ -174,3 +174,25 @@ def test_a_task_that_blocks_its_loop_is_shown_once_with_the_frames_that_block():
     text = run(main)
     [section] = [part for part in goroutines(text) if part.startswith("goroutine 1 [runnable]")]
     assert functions(section)[-2:] == ["block", "main"]
+
+
+def test_all_is_safe_while_other_threads_start_and_end_calls_and_tasks(tmp_path):
+    source = """
+        import asyncio, gc, sys
+        from goerr import go, run
+        from goerr.runtime import stack
+
+        sys.setswitchinterval(1e-6)
+        gc.set_threshold(5)
+
+        async def main():
+            for _ in range(10):
+                looking = go(stack, all=True)
+                while not looking.done():
+                    await go(asyncio.sleep, 0)
+                print("goroutine 1 [" in looking.result(), gc.isenabled())
+
+        run(main)
+    """
+    finished = run_program(tmp_path, source)
+    assert (finished.returncode, finished.stdout) == (0, "True True\n" * 10)

@@ -1,0 +1,145 @@
+"""`stack`, and the look at other goroutines, whose frames may change as we read them."""
+
+import gc
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from types import FrameType
+from typing import Any
+
+from goerr._core.frames import WRAPPER, is_internal, outward
+from goerr._core.g import G, asyncio_task, current_g, g_of, running
+from goerr._goroutines.stacks import (
+    ENTRY_POINTS,
+    down_to_root,
+    format_goroutine,
+    own_frames,
+    with_lines,
+)
+from goerr._goroutines.tracebacks import Frames, with_panics
+
+_STEADY_SECONDS = 0.02
+_CHANCES_TO_SETTLE = 10
+
+_surveying = threading.RLock()
+
+
+def stack(all: bool = False) -> str:
+    """Return the current goroutine's stack; with `all`, the other goroutines' too.
+
+    In a deferred call during a panic, it includes the frames down to the panic site.
+    """
+    g = current_g()
+    frames = with_panics(with_lines(own_frames(sys._getframe(1))))
+    sections = [format_goroutine(g, "running", frames, internal=False)]
+    if all:
+        sections += other_goroutines(internal=False)
+    return "\n".join(sections)
+
+
+def other_goroutines(internal: bool) -> list[str]:
+    # In 3.11 a collection can start inside `f_back`, and let the frame's thread move on.
+    with _surveying:
+        collecting = gc.isenabled()
+        try:
+            gc.disable()
+            others = {
+                g.id: format_goroutine(g, state, frames, internal) for g, state, frames in _survey()
+            }
+        finally:
+            if collecting:
+                gc.enable()
+    return [others[number] for number in sorted(others)]
+
+
+def _survey() -> Iterator[tuple[G, str, Frames | None]]:
+    innermost = _readable_threads()
+    for thread in threading.enumerate():
+        if thread is threading.current_thread():
+            continue
+        if thread.ident in innermost:
+            frames = down_to_root(innermost[thread.ident], None)
+            if not _is_helper(thread, frames):
+                yield g_of(thread), "runnable", with_lines(frames)
+        elif _is_free_threaded() and thread.is_alive():
+            yield g_of(thread), "running", None
+    stacks = [*innermost.values(), sys._getframe(1)]
+    # After the threads, since an async `main` has the id of the thread that runs its loop.
+    for loop, is_readable in _loops(stacks).items():
+        for task in sys.modules["asyncio"].all_tasks(loop) - {asyncio_task()}:
+            if is_readable:
+                yield g_of(task), *_task_stack(task, stacks)
+            else:
+                yield g_of(task), "running", None
+
+
+def _is_free_threaded() -> bool:
+    return not getattr(sys, "_is_gil_enabled", lambda: True)()
+
+
+def _readable_threads() -> dict[int, FrameType]:
+    """Return each thread's innermost frame, where that can be read.
+
+    With no GIL, reading a frame as it ends can crash the interpreter. So there we leave
+    alone any thread that has not stood still for a moment.
+    """
+    now = steady = _other_threads()
+    for _ in range(_CHANCES_TO_SETTLE if _is_free_threaded() else 0):
+        time.sleep(_STEADY_SECONDS)
+        earlier, now = now, _other_threads()
+        steady = {ident: frame for ident, frame in now.items() if earlier.get(ident) is frame}
+        if len(steady) == len(now):
+            break
+    return steady
+
+
+def _other_threads() -> dict[int, FrameType]:
+    frames = sys._current_frames()
+    frames.pop(threading.get_ident(), None)
+    return frames
+
+
+def _is_helper(thread: threading.Thread, innermost_first: list[FrameType]) -> bool:
+    """Report whether goerr runs this thread for itself, and not as a goroutine."""
+    for frame in reversed(innermost_first):
+        if frame.f_globals is not vars(threading):
+            return is_internal(frame) and frame.f_code.co_name not in (*ENTRY_POINTS, WRAPPER)
+    # It is starting, ending, or was given a function that has no frame of its own here.
+    target = vars(thread).get("_target", ...)  # A thread deletes it as it ends.
+    return target is ... or str(getattr(target, "__module__", "")).startswith("goerr.")
+
+
+def _loops(threads: Iterable[FrameType]) -> dict[Any, bool]:
+    """Return each loop that is running or has goroutines, and whether its tasks can be read.
+
+    `gc.get_objects` is no way to find tasks: it returns those that are half built too.
+    """
+    found = {handle.get_loop() for handle in running.copy() if hasattr(handle, "get_loop")}
+    loops = {loop: not (_is_free_threaded() and loop.is_running()) for loop in found}
+    for frame in (frame for innermost in threads for frame in outward(innermost)):
+        match frame.f_code.co_qualname:
+            case "BaseEventLoop.run_forever":
+                loops[frame.f_locals["self"]] = True
+            case "Runner.run" if frame.f_globals["__name__"] == "asyncio.runners":
+                loops[frame.f_locals["self"]._loop] = True  # uvloop has no frames of its own.
+    if (current := asyncio_task()) is not None:
+        loops[current.get_loop()] = True
+    return {loop: readable for loop, readable in loops.items() if loop and not loop.is_closed()}
+
+
+def _task_stack(task: Any, threads: Iterable[FrameType]) -> tuple[str, Frames]:
+    coroutine = task.get_coro()
+    if getattr(coroutine, "cr_running", False):
+        for innermost in threads:
+            if (root := coroutine.cr_frame) in outward(innermost):
+                return "runnable", with_lines(down_to_root(innermost, root))
+    return "waiting", _awaited_frames(coroutine)
+
+
+def _awaited_frames(awaited: Any) -> Frames:
+    frames = []
+    while frame := getattr(awaited, "cr_frame", None) or getattr(awaited, "gi_frame", None):
+        frames.append((frame, frame.f_lineno))
+        awaited = getattr(awaited, "cr_await", None) or getattr(awaited, "gi_yieldfrom", None)
+    return frames

@@ -60,7 +60,7 @@ def _survey() -> Iterator[tuple[G, str, Frames | None]]:
             continue
         if thread.ident in innermost:
             frames = down_to_root(innermost[thread.ident], None)
-            if not _is_helper(thread, frames):
+            if thread is threading.main_thread() or not _is_helper(thread, frames):
                 yield g_of(thread), "runnable", with_lines(frames)
         elif _is_free_threaded() and thread.is_alive():
             yield g_of(thread), "running", None

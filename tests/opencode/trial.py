@@ -10,6 +10,7 @@ import gc
 import importlib
 import sys
 import warnings
+from inspect import CO_OPTIMIZED
 from types import FunctionType
 
 from goerr import defer
@@ -40,6 +41,7 @@ def functions_of(packages):
         for fn in gc.get_objects()
         if type(fn) is FunctionType
         and fn.__code__.co_filename in files
+        and fn.__code__.co_flags & CO_OPTIMIZED  # Not a class body that has yet to be collected.
         and not fn.__code__.co_name.startswith(("<", "__annotate"))
     }
     return list(by_code.values())

@@ -10,7 +10,9 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
+from itertools import chain, compress, repeat
+from operator import call
 from typing import Any, NoReturn
 
 from goerr._core.g import g_of, running
@@ -64,10 +66,25 @@ def flush_everything() -> None:
     """Flush every logging handler and open file. Other goroutines may still use them."""
     handler = getattr(sys.modules.get("logging"), "Handler", ())
     kinds: Any = handler, io.IOBase.__base__  # Handlers go first, as they write to files.
-    gc.unfreeze()  # Frozen objects are not listed.
-    found = [item for item in gc.get_objects() if issubclass(type(item), kinds)]
+    found = _instances_of(kinds)
     for kind in kinds:
         _attempt([item.flush for item in found if issubclass(type(item), kind)], _FLUSH_TIME / 2)
+
+
+def _instances_of(kinds: Any) -> list[Any]:
+    """Search all objects, with no line of Python running while we hold them.
+
+    Any line could let another thread in. One that is building a tuple would find it
+    shared, and fail with a `SystemError`.
+    """
+    everything: list[Any] = []
+    found: list[Any] = []
+    listed = chain.from_iterable(map(call, [gc.get_objects]))
+    wanted = compress(everything, map(issubclass, map(type, everything), repeat(kinds)))
+    steps: Any = partial(everything.extend, listed), partial(found.extend, wanted), everything.clear
+    gc.unfreeze()  # Frozen objects are not listed.
+    list(map(call, steps))
+    return found
 
 
 @cache

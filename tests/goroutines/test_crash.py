@@ -233,6 +233,20 @@ def test_a_normal_exit_flushes_for_the_goroutines_that_it_abandons(program, tmp_
 
 
 @posix_only
+def test_the_search_for_open_files_does_not_disturb_a_busy_goroutine(program):
+    done = program("""
+        def build_tuples():
+            while True:
+                tuple(number for number in range(1000))
+
+        sys.setswitchinterval(1e-4)
+        much_to_search = [[] for _ in range(200_000)]
+        go(build_tuples)
+        go(build_tuples)
+        """)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 def test_a_goroutine_that_is_stuck_in_a_write_does_not_hold_up_a_normal_exit(program):
     done = program("""
         reader, writer = os.pipe()

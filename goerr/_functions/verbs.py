@@ -17,7 +17,7 @@ from goerr._core.calls import (
 )
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import caller_name
-from goerr._core.scopes import scope_of
+from goerr._core.scopes import Scope, scope_of
 from goerr._functions.managers import entered, entered_async
 
 P = ParamSpec("P")
@@ -30,8 +30,9 @@ def defer(fn: Callable[P, object], /, *args: P.args, **kwargs: P.kwargs) -> Any:
     The arguments are evaluated now, and the calls run last in, first out. Returns `fn`,
     so `@defer` on a `def` defers a closure.
     """
-    scope = scope_of(_getframe(1))
-    if scope is None:
+    try:  # As `_callers_scope`, less the cost of a call.
+        scope = scope_of(_getframe(1)) or _no_scope("defer")
+    except ValueError:
         _no_scope("defer")
     if not callable(fn):
         reject_uncallable("defer", fn)
@@ -41,7 +42,7 @@ def defer(fn: Callable[P, object], /, *args: P.args, **kwargs: P.kwargs) -> Any:
 
 def defer_on_raise(fn: Callable[P, object], /, *args: P.args, **kwargs: P.kwargs) -> Any:
     """As `defer`, but call `fn` only if the scope has failed before its turn."""
-    scope = scope_of(_getframe(1)) or _no_scope("defer_on_raise")
+    scope = _callers_scope("defer_on_raise")
     return push_call(scope.calls, ON_RAISE, fn, *args, **kwargs)
 
 
@@ -50,14 +51,14 @@ def enter(manager: AbstractContextManager[T, Any], /) -> T:
 
     If the scope has failed, the exit is shown that exception, even once it is recovered.
     """
-    scope = scope_of(_getframe(1)) or _no_scope("enter")
+    scope = _callers_scope("enter")
     value: T = push_exit(scope.calls, manager)
     return value
 
 
 async def enter_async(manager: AbstractAsyncContextManager[T, Any], /) -> T:
     """As `enter`, for what `async with` takes."""
-    scope = scope_of(_getframe(1)) or _no_scope("enter_async")
+    scope = _callers_scope("enter_async")
     if not scope.awaits:
         raise UsageError(
             f"enter_async() in {caller_name()} is in a scope that cannot await the exit. "
@@ -73,7 +74,7 @@ def named_result(initial: T, /) -> NamedResult[T]:
     `return x` stores `x` in `.value`, the deferred calls run, and the function returns
     `.value`.
     """
-    scope = scope_of(_getframe(1)) or _no_scope("named_result")
+    scope = _callers_scope("named_result")
     if scope.code is None:
         raise UsageError(
             f"named_result() in {caller_name()} is inside a `with` block, which has no "
@@ -113,10 +114,16 @@ def reject_second_result() -> NoReturn:
     )
 
 
+def _callers_scope(verb: str) -> Scope:
+    try:
+        return scope_of(_getframe(2)) or _no_scope(verb)
+    except ValueError:  # No Python code called the verb.
+        _no_scope(verb)
+
+
 def _no_scope(verb: str) -> NoReturn:
-    caller = _getframe(2)
     raise UsageError(
-        f"{verb}() found no scope in {caller.f_code.co_qualname}. Put `@gofunc` directly on "
+        f"{verb}() found no scope in {caller_name()}. Put `@gofunc` directly on "
         f"that `def`, below any other decorator, or use `with scope():`. Call {verb}() there "
         "by name: a helper, lambda, generator expression, task or thread cannot use the "
         "scope of its caller."

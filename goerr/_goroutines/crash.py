@@ -14,7 +14,7 @@ from goerr._core.raising import link_contexts
 from goerr._core.records import PanicRecord, claim
 from goerr._goroutines.ending import end_process, write_stderr
 from goerr._goroutines.report import fatal_report, panic_report
-from goerr._goroutines.stacks import own_frames
+from goerr._goroutines.stacks import own_frames, with_lines
 
 CrashHandler: TypeAlias = Callable[[BaseException, str], object]
 
@@ -39,7 +39,7 @@ def set_crash_handler(handler: CrashHandler | None, /) -> CrashHandler | None:
 
 def fatal(message: str, /) -> NoReturn:
     """Print `fatal error: message` and exit with status 2. No deferred call runs."""
-    frames = [(frame, frame.f_lineno) for frame in reversed(own_frames(sys._getframe(1)))]
+    frames = with_lines(own_frames())
     end_process(2, partial(fatal_report, message, frames), run_atexit=False)
 
 

@@ -65,7 +65,10 @@ def origin_of_caller(inner_groups: set[Any] | None, loop: object = None) -> Orig
     """
     task = None if loop is None else modules["asyncio.tasks"].current_task(loop)
     parent = current_g() if task is None else g_of(task)
-    frame = _getframe(2)
+    try:
+        frame = _getframe(2)
+    except ValueError:  # No Python code called `go`, as in `gevent.spawn(go, work)`.
+        frame = _getframe(1)
     origin = Origin()  # An `__init__` would add a tenth to the cost of `go`.
     origin.id = next(ids)
     origin.parent_id = parent.id

@@ -1,6 +1,5 @@
 """`getg`: a read-only view of the current `G`."""
 
-import sys
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -44,7 +43,7 @@ def getg() -> GInfo:
 
     As in Go, the defers of an open-coded function join the chain only in a panic.
     """
-    frames = own_frames(sys._getframe(1))
+    frames = own_frames()
     scopes = dict.fromkeys(scope for frame in frames for scope in scopes_at(frame))
     defers = [_defer_info(call) for scope in scopes for call in reversed(scope.calls)]
     panics = [

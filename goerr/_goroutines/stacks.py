@@ -1,6 +1,7 @@
 """One goroutine's stack, in Go's layout."""
 
 from collections.abc import Iterator
+from sys import _getframe
 from types import CodeType, FrameType
 
 from goerr._core.frames import WRAPPER, is_internal, outward
@@ -12,9 +13,9 @@ _UNAVAILABLE = "\tbusy on another thread; stack unavailable\n"
 ENTRY_POINTS = ("run", "run_job")
 
 
-def own_frames(innermost: FrameType) -> list[FrameType]:
-    """Return the current goroutine's frames, innermost first."""
-    task = asyncio_task()
+def own_frames() -> list[FrameType]:
+    """Return the current goroutine's frames, innermost first, from our caller's caller on."""
+    innermost, task = _getframe(1).f_back, asyncio_task()
     return down_to_root(innermost, task and getattr(task.get_coro(), "cr_frame", None))
 
 
@@ -56,7 +57,7 @@ def _calls(frames: Frames, internal: bool) -> Iterator[tuple[object, CodeType, i
             callee = code
 
 
-def down_to_root(innermost: FrameType, root: FrameType | None) -> list[FrameType]:
+def down_to_root(innermost: FrameType | None, root: FrameType | None) -> list[FrameType]:
     frames = []
     for frame in outward(innermost):
         frames.append(frame)

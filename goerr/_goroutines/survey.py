@@ -31,7 +31,7 @@ def stack(all: bool = False) -> str:
     In a deferred call during a panic, it includes the frames down to the panic site.
     """
     g = current_g()
-    frames = with_panics(with_lines(own_frames(sys._getframe(1))))
+    frames = with_panics(with_lines(own_frames()))
     sections = [format_goroutine(g, "running", frames, internal=False)]
     if all:
         sections += other_goroutines(internal=False)

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import threading
 from itertools import count
-from sys import modules
-from types import CodeType, FrameType
+from sys import _getframe, modules, version
+from types import BuiltinFunctionType, CodeType, FrameType
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
+
+from goerr._core.frames import outward
 
 if TYPE_CHECKING:
     from goerr._core.records import PanicRecord
 
 ids = count(2)  # Goroutine 1 is the main thread.
+
+_FREE_THREADED_BUILD = "free-threading" in version
 
 
 class Origin:
@@ -129,5 +133,18 @@ def trio_task() -> Any:
 
 
 def _child_greenlet() -> Any:
+    # Asking gives this thread a greenlet. On a free-threaded build, greenlet 3.5 can crash
+    # the process as it frees that one, after the thread has ended.
+    if _FREE_THREADED_BUILD and _on_stack_of_started_thread():
+        return None
     greenlet = modules["greenlet"].getcurrent()
     return None if greenlet.parent is None else greenlet
+
+
+def _on_stack_of_started_thread() -> bool:
+    """Report whether our callers lead back to a thread's start. A greenlet's never do."""
+    threads_are_real = isinstance(threading.get_ident, BuiltinFunctionType)  # Not gevent's.
+    if not threads_are_real or threading.get_ident() == threading.main_thread().ident:
+        return False
+    *_, root = outward(_getframe(1))
+    return root.f_globals is vars(threading)

@@ -1,9 +1,15 @@
-"""anyio, trio and gevent."""
+"""anyio, trio, gevent and greenlet."""
+
+import sysconfig
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import anyio
+import greenlet
 import pytest
 
-from goerr import Group, UsageError, defer, gofunc
+from goerr import Group, UsageError, catch, defer, go, gofunc, panic
+from goerr.runtime import getg
 from tests.goroutines.helpers import forever, turns
 from tests.support import run_program
 
@@ -69,11 +75,13 @@ def test_under_trio_a_group_takes_threads_only():
 
 
 @pytest.mark.parametrize("imports", ["patch(); import goerr", "import goerr; patch()"])
-def test_under_gevent_goroutines_are_greenlets(tmp_path, imports):
+@pytest.mark.parametrize("free_threaded", [False, True])
+def test_under_gevent_goroutines_are_greenlets(tmp_path, imports, free_threaded):
     pytest.importorskip("gevent")
     source = f"""
         from gevent.monkey import patch_all as patch
         {imports}
+        goerr._core.g._FREE_THREADED_BUILD = {free_threaded}
         import time
         from goerr import Group, defer, go, gofunc, panic, recover, runtime
 
@@ -100,3 +108,41 @@ def test_under_gevent_goroutines_are_greenlets(tmp_path, imports):
     done = run_program(tmp_path, source)
     assert done.stdout == "from a child\n[0, 1, 2, 3, 4, 5] 6\n", done.stderr
     assert done.returncode == 2 and done.stderr.startswith("panic: boom\n")
+
+
+def test_a_free_threaded_build_gives_no_thread_a_greenlet(monkeypatch):
+    """greenlet can crash such a build as it frees the greenlet of a thread that has ended."""
+    askers, getcurrent = set(), greenlet.getcurrent
+
+    def watched():
+        askers.add(threading.current_thread())
+        return getcurrent()
+
+    monkeypatch.setattr(greenlet, "getcurrent", watched)
+    if not sysconfig.get_config_var("Py_GIL_DISABLED"):
+        monkeypatch.setattr("goerr._core.g._FREE_THREADED_BUILD", True)
+
+    def work():
+        catch(panic, "boom")
+        return go(getg).result().id != getg().id
+
+    with Group() as group, ThreadPoolExecutor() as pool:
+        handles = [go(work), group.go(work), pool.submit(work)]
+    assert all(handle.result() for handle in handles)
+    assert askers == {threading.main_thread()}
+
+
+def test_a_free_threaded_build_still_tells_a_thread_from_its_greenlets(tmp_path):
+    source = """
+        import goerr
+        from goerr.runtime import getg
+        from greenlet import greenlet
+
+        def ids():
+            return [getg().id, *(greenlet(getg).switch().id for _ in range(2)), getg().id]
+
+        goerr._core.g._FREE_THREADED_BUILD = True
+        print(goerr.go(ids).result())
+        """
+    done = run_program(tmp_path, source)
+    assert done.stdout == "[2, 3, 4, 2]\n", done.stderr

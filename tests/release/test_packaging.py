@@ -1,4 +1,4 @@
-"""A wheel, an sdist and a git URL each give a working install, away from the checkout."""
+"""A wheel, an sdist, a git URL and the pre-commit hook each work, away from the checkout."""
 
 import os
 import shutil
@@ -54,3 +54,19 @@ def test_an_install_works(dist, tmp_path, kind):
 
     shutil.copy(PROGRAM, tmp_path)
     assert lines_mypy_rejects(tmp_path, tmp_path / "venv" / "bin" / "python") == REJECTED
+
+
+def test_the_pre_commit_hook_stops_a_mistake_and_lets_the_mend_through(tmp_path):
+    def try_hook(source):
+        (project / "job.py").write_text(f"from goerr import defer, scope\n{source}\n")
+        arguments = "try-repo", ROOT, "goerr-vet", "--ref=HEAD", "--files=job.py"
+        return python("-m", "pre_commit", *arguments, cwd=project, timeout=600, **clean)
+
+    project = tmp_path / "project"
+    clean = {"PYTHONPATH": "", "PRE_COMMIT_HOME": str(tmp_path / "cache")}
+    subprocess.run(["git", "init", "--quiet", project], check=True)
+
+    stopped = try_hook("defer(print)")
+    assert stopped.returncode == 1
+    assert "job.py:2:1: GE001" in stopped.stdout
+    assert try_hook("with scope(): defer(print)").returncode == 0

@@ -22,13 +22,13 @@ _FREE_THREADED_BUILD = "free-threading" in version
 class Origin:
     """Where `go` started a goroutine."""
 
-    __slots__ = ("code", "id", "inner_groups", "line", "module", "parent_id")
+    __slots__ = ("code", "id", "inner_groups", "module", "offset", "parent_id")
 
     id: int
     parent_id: int
     module: str
     code: CodeType
-    line: int
+    offset: int  # In `code`. Finding its line takes longer the longer the function is.
     inner_groups: set[Any] | None  # Where its `Group` tracks the groups that children open.
 
 

@@ -74,7 +74,7 @@ def origin_of_caller(inner_groups: set[Any] | None, loop: object = None) -> Orig
     origin.parent_id = parent.id
     origin.module = frame.f_globals.get("__name__", "")
     origin.code = frame.f_code
-    origin.line = frame.f_lineno
+    origin.offset = frame.f_lasti
     origin.inner_groups = inner_groups
     return origin
 

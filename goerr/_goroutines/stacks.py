@@ -26,9 +26,10 @@ def format_goroutine(g: G, state: str, frames: Frames | None, internal: bool) ->
 
 
 def format_origin(origin: Origin) -> str:
+    line = next(line for _, end, line in origin.code.co_lines() if origin.offset < end)
     return (
         f"created by {origin.module}.{origin.code.co_qualname} in goroutine "
-        f"{origin.parent_id}\n\t{origin.code.co_filename}:{origin.line}\n"
+        f"{origin.parent_id}\n\t{origin.code.co_filename}:{line}\n"
     )
 
 

@@ -65,11 +65,15 @@ def run_inline(calls: list[Call], named: NamedResult[Any] | None) -> None:
 async def run_inline_async(calls: list[Call], named: NamedResult[Any] | None) -> None:
     """As `run_inline`, awaiting what the calls return."""
     fn: Any
-    for fn in reversed(calls):
-        fn, args, kwargs, kind = fn if type(fn) is tuple else (fn, (), None, ALWAYS)
-        if kind != ALWAYS and named is not None and failure_in(named.value) is not None:
-            return
-        del calls[-1]; result = kind != ON_RAISE and fn(*args, **kwargs or {})  # fmt: skip
+    for fn in calls if len(calls) == 1 else reversed(calls):
+        if type(fn) is not tuple:
+            kind = ALWAYS
+            del calls[-1]; result = fn()  # fmt: skip
+        else:
+            fn, args, kwargs, kind = fn
+            if kind != ALWAYS and named is not None and failure_in(named.value) is not None:
+                return
+            del calls[-1]; result = kind != ON_RAISE and fn(*args, **kwargs or {})  # fmt: skip
         if kind == ASYNC_EXIT:
             await result
         elif kind == ALWAYS and result is not None:

@@ -92,7 +92,8 @@ class scope:
 
     async def __aenter__(self) -> None:
         frame = _getframe(1)
-        self._check(frame)
+        if frame.f_code.co_flags & CO_OPEN_CODED_WITH or self._open is not None:
+            self._check(frame)
         block = Scope()
         block.edge = self._edge
         block.park(frame, True); self._open = block  # fmt: skip

@@ -16,6 +16,7 @@ import time
 import tracemalloc
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 from goerr import Group, go
 
@@ -45,6 +46,17 @@ def with_create_task(count: int) -> None:
             await task
 
     asyncio.run(main())
+
+
+def far_down(call: str) -> Workload:
+    """Return a workload that makes `call` from line 2,000 of one function."""
+    lines = ["tasks = []"] * 1998 + [
+        f"for _ in range(count): tasks.append({call})",
+        "for task in tasks: await task",
+    ]
+    made: dict[str, Any] = {}
+    exec("\n    ".join(["async def main(count):", *lines]), globals(), made)
+    return lambda count: asyncio.run(made["main"](count))
 
 
 def with_group(count: int) -> None:
@@ -120,6 +132,7 @@ def report() -> int:
         compare(name, ours, bare, count, memory=True)
         for name, ours, bare in [
             ("`go` / `create_task`", with_go, with_create_task),
+            ("the same on line 2,000", far_down("go(nap)"), far_down("asyncio.create_task(nap())")),
             ("`Group` / `TaskGroup`", with_group, with_task_group),
         ]
         for count in SIZES

@@ -58,27 +58,27 @@ class Tripwire:
 
 
 def interrupted_blocks(block):
-    """Run `block` once for each place, and yield the interrupt and the children's log."""
+    """Run `block` once for each place, and yield what left it and the children's log."""
     for step in itertools.count():
-        wire, log = Tripwire(step), []
+        wire, log, outcome = Tripwire(step), [], None
         try:
             with wire:
                 block(log)
-        except KeyboardInterrupt as interrupt:
-            at_exit = log.copy()
-            for thread in threading.enumerate():
-                if thread.name == "goerr group" and thread.is_alive():
-                    thread.join(PATIENCE)
-                    assert not thread.is_alive()
-            assert log == at_exit and log.count("start") == log.count("end"), step
-            yield interrupt, log
-        except KeyError:
-            assert not wire.tripped
-        else:
-            assert not wire.tripped
+        except (KeyboardInterrupt, KeyError) as raised:
+            outcome = raised
+        at_exit = log.copy()
+        assert KeyboardInterrupt in map(type, contexts(outcome)) or not wire.tripped, step
         if not wire.tripped:
-            assert step > 50
+            assert step > 50 and not isinstance(outcome, KeyboardInterrupt)
             return
+        # Only a child that fails after the signal may take the interrupt's place.
+        assert isinstance(outcome, KeyboardInterrupt) or outcome in log, step
+        for thread in threading.enumerate():
+            if thread.name == "goerr group" and thread.is_alive():
+                thread.join(PATIENCE)
+                assert not thread.is_alive()
+        assert log == at_exit and log.count("start") == log.count("end"), step
+        yield outcome, log
 
 
 def child(log, group, seconds=0.001, error=None):
@@ -128,8 +128,27 @@ def test_a_childs_failure_is_never_lost():
         with Group() as group:
             group.go(child, log, group, 0, KeyError()).exception(PATIENCE)
 
-    for interrupt, log in interrupted_blocks(block):
-        assert all(error in contexts(interrupt) for error in log if isinstance(error, KeyError))
+    for outcome, log in interrupted_blocks(block):
+        assert all(error in contexts(outcome) for error in log if isinstance(error, KeyError))
+
+
+def test_nor_is_the_interrupt_when_the_child_fails_after_it():
+    def fails_in_the_end(log, group, started):
+        started.set()
+        try:
+            group.sleep(0.005)
+        finally:
+            log.append(KeyError())
+            raise log[-1]
+
+    def block(log):
+        with Group() as group:
+            group.go(fails_in_the_end, log, group, started := threading.Event())
+            started.wait(PATIENCE)
+
+    blocks = list(interrupted_blocks(block))
+    assert all(error in contexts(outcome) for outcome, log in blocks for error in log)
+    assert any(outcome in log for outcome, log in blocks)
 
 
 def test_a_body_that_catches_the_interrupt_still_has_a_working_group():

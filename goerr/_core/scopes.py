@@ -24,6 +24,18 @@ _parked: dict[int, ref[Scope]] = {}
 _COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>")  # Frames of their own in 3.11.
 
 
+class _Link(ref["Scope"]):
+    """An entry of `_parked`. It removes itself if its scope dies without being closed."""
+
+    __slots__ = ("key",)
+
+    key: int
+
+    def forget(self) -> None:
+        if _parked.get(self.key) is self:
+            del _parked[self.key]
+
+
 class Scope(Unwinder):
     """The scope of a wrapped function's `code`, or else of a block."""
 
@@ -50,8 +62,8 @@ class Scope(Unwinder):
         self.baseline = baseline_requests()
         self.chain, key = _parked, id(frame)
         self.outer = _parked.get(key)
-        # With a callback, the collector clears the reference before it runs finalizers.
-        self.key, _parked[key] = key, ref(self, id)
+        link = _Link(self, _Link.forget)  # The collector clears it before it runs finalizers.
+        self.key = link.key = key; _parked[key] = link  # fmt: skip
 
     def is_linked(self) -> bool:
         """Report whether verbs can find it. They cannot once its frame is being collected."""
@@ -75,7 +87,7 @@ class Scope(Unwinder):
             if self.outer is not None:
                 self.chain[self.key], self.key, self.outer = self.outer, None, None
             elif self.key is not None:
-                del self.chain[self.key]; self.key = self.body = None  # fmt: skip
+                self.chain.pop(self.key, None); self.key = self.body = None  # fmt: skip
 
     async def close_async(self) -> None:
         try:
@@ -101,8 +113,8 @@ def scope_of(frame: FrameType) -> Scope | None:
         if type(scope) is Scope and scope.code is frame.f_code:
             scope.body = frame  # Keeps the locals alive for the deferred calls.
             return scope
-    if (parked := _parked.get(id(frame))) is not None:
-        return parked()
+    if (link := _parked.get(id(frame))) is not None and (scope := link()) is not None:
+        return scope
     if frame.f_code.co_name in _COMPREHENSIONS and frame.f_back is not None:
         return scope_of(frame.f_back)
     return None
@@ -111,8 +123,8 @@ def scope_of(frame: FrameType) -> Scope | None:
 def scopes_at(frame: FrameType) -> list[Unwinder]:
     """Return the scopes that are linked to `frame`, innermost first."""
     scopes = []
-    entry: Any = _parked.get(id(frame))
-    entry = entry or current_g()._defer.get(frame) or thread_g()._defer.get(frame)
+    link = _parked.get(id(frame))
+    entry: Any = (link and link()) or current_g()._defer.get(frame) or thread_g()._defer.get(frame)
     while (scope := entry() if isinstance(entry, ref) else entry) is not None:
         scopes.append(Unwinder(scope) if type(scope) is list else scope)
         entry = getattr(scope, "outer", None)

@@ -10,6 +10,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 _JUMP = opmap["JUMP_BACKWARD"]
 _PARTS = ("POP_JUMP_IF", "NOT_TAKEN", "EXTENDED_ARG", "CACHE")
 _AROUND_A_JUMP = {_JUMP, *(op for name, op in opmap.items() if name.startswith(_PARTS))}
+_BEFORE_A_TRY = {opmap["NOP"], opmap["STORE_FAST"]}  # Neither can raise by itself.
 
 
 def guarded_from_entry(fn: F) -> F:
@@ -23,20 +24,32 @@ def guarded_from_entry(fn: F) -> F:
     return fn
 
 
-def cover_back_edges(code: CodeType) -> CodeType:
-    """Give each uncovered backward jump the handler of the instruction before it.
+def guarded_in_loops(fn: F) -> F:
+    """Apply `cover_back_edges` to one of goerr's own functions."""
+    fn.__code__ = cover_back_edges(fn.__code__)
+    return fn
 
-    When a loop ends in a condition, CPython 3.13 and 3.14 leave the jump back to its top
-    outside every `try`, and that jump is where signals are handled.
+
+def cover_back_edges(code: CodeType) -> CodeType:
+    """Make a signal that is handled as a loop goes round stay inside the loop's `try`.
+
+    CPython 3.13 and 3.14 raise it at the jump, which they leave outside every `try` when
+    the loop ends in a condition. 3.11 and 3.12 raise it just before the loop's top, which
+    is outside when the loop begins its `try`.
     """
     opcodes, entries = code.co_code[::2], _read(code)
     limits = [start for start, *_ in entries[1:]] + [len(opcodes)]
+    beyond = 0
     for entry, limit in zip(entries, limits, strict=False):
-        beyond = end = entry[0] + entry[1]
+        start, end = entry[0], entry[0] + entry[1]
+        if start > beyond and opcodes[start - 1] in _BEFORE_A_TRY:
+            start -= 1
+        beyond = end
         while beyond < limit and opcodes[beyond] in _AROUND_A_JUMP:
             beyond += 1
-        if _JUMP in opcodes[end:beyond]:
-            entry[1] = beyond - entry[0]
+        if _JUMP not in opcodes[end:beyond]:
+            beyond = end
+        entry[:2] = start, beyond - start
     return _write(code, entries)
 
 

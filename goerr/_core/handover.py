@@ -10,6 +10,7 @@ from typing import Any
 
 from goerr._core.calls import ALWAYS, Call, NamedResult, check_result
 from goerr._core.g import thread_g
+from goerr._core.handlers import guarded_in_loops
 from goerr._core.raising import hide_frame
 from goerr._core.records import PanicRecord, in_flight
 from goerr._core.unwinder import Edge, Unwinder, unwinding
@@ -19,6 +20,7 @@ class Panicked:
     """Stands in for a function's result while an exception is leaving it."""
 
 
+@guarded_in_loops
 def hand_over(
     calls: list[Call], result: object, named: NamedResult[Any] | None, edge: Edge | None
 ) -> object:
@@ -36,9 +38,7 @@ def hand_over(
         try:
             g._defer[argp], g._panic[argp], unwinding[argp] = calls, record, g
             try:
-                while True:
-                    if (recovered := record.recovered) or not calls:
-                        break
+                while not (recovered := record.recovered) and calls:
                     fn: Any = calls[-1]
                     if type(fn) is not tuple:
                         del calls[-1]; value = fn()  # fmt: skip
@@ -49,7 +49,6 @@ def hand_over(
                         break
                     if value is not None:
                         check_result(fn, value)
-                    del value  # A loop must not end in a condition: see `cover_back_edges`.
             finally:
                 del g._defer[argp], g._panic[argp], unwinding[argp], argp
         except BaseException as newer:

@@ -33,6 +33,7 @@ from goerr._core.calls import (
 from goerr._core.cancellation import shield
 from goerr._core.frames import CO_COROUTINE
 from goerr._core.g import G, current_g
+from goerr._core.handlers import guarded_in_loops
 from goerr._core.interrupts import send_on, still_applies
 from goerr._core.raising import handling, hide_frame, link_contexts, show_with, throw
 from goerr._core.records import PanicRecord, claim
@@ -96,6 +97,7 @@ class Unwinder:
         self.edge = edge
         self.baseline = baseline
 
+    @guarded_in_loops
     def unwind(self, exception: BaseException | None) -> bool:
         """Run every pending call. Report whether `exception` simply carries on."""
         borrowed = type(exception) is RecursionError and headroom.borrow()
@@ -111,6 +113,7 @@ class Unwinder:
             if borrowed:
                 headroom.give_back()
 
+    @guarded_in_loops
     async def unwind_async(self, exception: BaseException | None) -> bool:
         """As `unwind`, awaiting what the calls return."""
         self.awaits = True
@@ -172,6 +175,7 @@ class Unwinder:
         return handling(self.panic.exception, steps)
 
     @coroutine
+    @guarded_in_loops
     def _run_calls(self) -> Generator[Any, Any, None]:
         """Run calls until the panic changes. This frame is their `argp`.
 
@@ -183,9 +187,7 @@ class Unwinder:
         links: Any = (ref(self), record and proxy(record)) if self.awaits else (self, record)
         g._defer[argp], g._panic[argp], unwinding[argp] = links[0], links[1], g
         try:
-            while True:
-                if not calls or self.panic is not record:
-                    break
+            while calls and self.panic is record:
                 call: Any = calls[-1]
                 fn, args, kwargs, kind = call if type(call) is tuple else (call, (), None, ALWAYS)
                 shown = None if kind == ALWAYS else self._failure()
@@ -217,7 +219,6 @@ class Unwinder:
                     self._end_panic(record)
                 elif suppressed:
                     self.stopped = None
-                del result  # A loop must not end in a condition: see `cover_back_edges`.
         finally:
             del g._defer[argp], g._panic[argp], unwinding[argp], argp
 

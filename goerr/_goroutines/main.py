@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, ParamSpec, TypeVar, overload
 from goerr._core.exceptions import Goexit, UsageError
 from goerr._core.frames import caller_name, name_of
 from goerr._core.g import current_g, running
+from goerr._core.handlers import guarded_in_loops
 from goerr._goroutines.crash import goroutine_failed
 from goerr._goroutines.ending import end_process
 from goerr._goroutines.goroutine import reject_coroutine, running_loop, wants_task
@@ -31,6 +32,7 @@ _POLL_SECONDS = 0.01
 def run(main: Callable[P, Coroutine[Any, Any, T]], /, *args: P.args, **kwargs: P.kwargs) -> T: ...
 @overload
 def run(main: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T: ...
+@guarded_in_loops
 def run(main: Any, /, *args: Any, **kwargs: Any) -> Any:
     """Run `main`, sync or async, as the main goroutine, and return its result.
 

@@ -3,16 +3,18 @@
 import contextlib
 import gc
 import signal
-import sys
 
 import pytest
 
 import goerr
 from goerr import defer, gofunc, scope
-from goerr._core import handover, unwinder
-from goerr._core.handlers import cover_back_edges
+from goerr._core import scopes
+from goerr._core.g import thread_g
+from goerr._core.handover import hand_over
+from goerr._core.unwinder import Unwinder, unwinding
 from goerr.runtime import getg
 from tests.faults.interrupting import at_every_line, with_signals
+from tests.faults.loops import unguarded_loops
 from tests.faults.scenarios import Log, exit_stack, panics, returns, scenarios
 
 # An interrupt can strand a coroutine that has not started, or land in a finalizer.
@@ -45,7 +47,14 @@ def test_at_every_line_of_goerr(call, ending):
 @needs_timer
 @pytest.mark.parametrize("ending", [returns, panics])
 def test_with_real_signals(call, ending):
+    def linked():
+        g = thread_g()
+        return {*g._defer, *g._panic, *unwinding, *scopes._parked}
+
+    before = linked()
     assert +with_signals(call, ending, 200) == {"tried": 200}
+    gc.collect()
+    assert linked() <= before
 
 
 def test_the_measurement_does_find_missed_cleanups():
@@ -74,11 +83,35 @@ def spins_in_a_comprehension(log):
     return [item for item in iter(int, 1) if item]
 
 
+def spins_from_the_start(log):
+    while True:
+        if log:
+            continue
+        defer(log.append, "ran")
+        log.append(signal.setitimer(signal.ITIMER_REAL, 0.001))
+
+
+def spins_at_the_top_of_a_try(log):
+    defer(log.append, "ran")
+    signal.setitimer(signal.ITIMER_REAL, 0.001)
+    try:
+        while True:
+            if not log:
+                continue
+    except KeyError:
+        pass
+
+
+SPINS = spins_in_while, spins_in_for, spins_in_a_comprehension  # For 3.13 and 3.14.
+SPINS += spins_from_the_start, spins_at_the_top_of_a_try  # For 3.11 and 3.12.
+
+
 @needs_timer
-@pytest.mark.parametrize("spins", [spins_in_while, spins_in_for, spins_in_a_comprehension])
+@pytest.mark.parametrize("spins", SPINS)
 def test_a_signal_in_a_loop_of_the_users(spins):
-    """Here a plain `finally` is skipped on Python 3.13 and 3.14."""
+    """Around each of these, some Python skips a plain `finally`."""
     log, work = [], gofunc(spins)
+    assert unguarded_loops(work.__code__) == []
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         work(log)
@@ -107,7 +140,8 @@ def test_a_signal_in_a_loop_inside_nested_blocks():
     assert log == ["inner", "outer"]
 
 
-@pytest.mark.skipif(sys.version_info < (3, 13), reason="the fault is new in 3.13")
-@pytest.mark.parametrize("fn", [handover.hand_over, unwinder.Unwinder._run_calls])
-def test_goerrs_own_loops_do_not_meet_that_fault(fn):
-    assert cover_back_edges(fn.__code__).co_exceptiontable == fn.__code__.co_exceptiontable
+@pytest.mark.parametrize(
+    "fn", [hand_over, Unwinder.unwind, Unwinder.unwind_async, Unwinder._run_calls, goerr.run]
+)
+def test_goerrs_own_loops_keep_a_signal_inside_their_try(fn):
+    assert unguarded_loops(fn.__code__) == []

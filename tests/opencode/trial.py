@@ -16,6 +16,7 @@ from types import FunctionType
 from goerr import defer
 from goerr._functions.opencode import rewrite
 from goerr._functions.opencode.source import Doubt, Source
+from tests.faults.loops import unguarded_loops
 from tests.opencode import workload
 
 NOT_TO_IMPORT = {"antigravity", "idlelib", "this", "turtledemo"}
@@ -77,6 +78,7 @@ def rewrite_all():
                 ast.copy_location(node, first)
             source.node.body.insert(0, site)
             fn.__code__ = rewrite(fn, source, None)
+            assert not unguarded_loops(fn.__code__), fn
             rewritten += 1
         except Doubt as doubt:
             print(f"{fn.__module__}.{fn.__qualname__}: {doubt}", file=sys.stderr)

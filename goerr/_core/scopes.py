@@ -104,10 +104,10 @@ def scope_of(frame: FrameType) -> Scope | None:
     except AttributeError:
         chain = thread_g()._defer
     scope: Scope | None
+    if frame in chain:
+        scope = chain[frame]
+        return scope if type(scope) is Scope else None
     if chain:
-        if frame in chain:
-            scope = chain[frame]
-            return scope if type(scope) is Scope else None
         # A plain function's own scope is linked to its wrapper, one frame up.
         scope = chain.get(frame.f_back)
         if type(scope) is Scope and scope.code is frame.f_code:

@@ -31,8 +31,10 @@ def defer(fn: Callable[P, object], /, *args: P.args, **kwargs: P.kwargs) -> Any:
     so `@defer` on a `def` defers a closure.
     """
     try:  # As `_callers_scope`, less the cost of a call.
-        scope = scope_of(_getframe(1)) or _no_scope("defer")
+        scope = scope_of(_getframe(1))
     except ValueError:
+        scope = None
+    if scope is None:
         _no_scope("defer")
     if not callable(fn):
         reject_uncallable("defer", fn)

@@ -60,6 +60,7 @@ def run_inline(calls: list[Call], named: NamedResult[Any] | None) -> None:
                 del calls[-1]; result = fn(args[0])  # fmt: skip
         if result is not None:
             check_result(fn, result)
+            del result  # An error in it may lead back to this frame.
 
 
 async def run_inline_async(calls: list[Call], named: NamedResult[Any] | None) -> None:
@@ -80,6 +81,7 @@ async def run_inline_async(calls: list[Call], named: NamedResult[Any] | None) ->
             awaitable = to_await(result)
             if (result := result if awaitable is None else await awaitable) is not None:
                 check_result(fn, result)
+                del result  # An error in it may lead back to this frame.
 
 
 def check_result(fn: object, result: object) -> None:

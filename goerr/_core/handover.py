@@ -49,6 +49,7 @@ def hand_over(
                         break
                     if value is not None:
                         check_result(fn, value)
+                    del value  # An error in it may lead back to this frame.
             finally:
                 del g._defer[argp], g._panic[argp], unwinding[argp], argp
         except BaseException as newer:

@@ -219,6 +219,7 @@ class Unwinder:
                     self._end_panic(record)
                 elif suppressed:
                     self.stopped = None
+                del result  # An error in it may lead back to this frame.
         finally:
             del g._defer[argp], g._panic[argp], unwinding[argp], argp
 

@@ -137,7 +137,8 @@ class _Writer:
             call = [f"@value = {site.call()}"]
             if self._is_async:
                 call.append(_AWAIT)
-            call.append(f"if @value is not None: $check_result({site.slot}, @value)")
+            # An error in the value may lead back to this frame, so it is not kept.
+            call.append(f"if @value is not None: $check_result({site.slot}, @value); @value = None")
         if site.kind != ON_RAISE:
             steps.append(f"try:\n{_block(call, 1)}\nexcept: {self._clear(index)}; raise")
         return f"if {site.slot} is not None:\n{_block(steps, 1)}" if steps else ""

@@ -232,7 +232,6 @@ def test_a_normal_exit_flushes_for_the_goroutines_that_it_abandons(program, tmp_
     assert (tmp_path / "plain.txt").read_text() == "written"
 
 
-@posix_only
 def test_the_search_for_open_files_does_not_disturb_a_busy_goroutine(program):
     done = program("""
         def build_tuples():
@@ -247,6 +246,7 @@ def test_the_search_for_open_files_does_not_disturb_a_busy_goroutine(program):
     assert (done.returncode, done.stderr) == (0, "")
 
 
+@posix_only
 def test_a_goroutine_that_is_stuck_in_a_write_does_not_hold_up_a_normal_exit(program):
     done = program("""
         reader, writer = os.pipe()

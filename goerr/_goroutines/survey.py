@@ -62,7 +62,7 @@ def _survey() -> Iterator[tuple[G, str, Frames | None]]:
             frames = down_to_root(innermost[thread.ident], None)
             if thread is threading.main_thread() or not _is_helper(thread, frames):
                 yield g_of(thread), "runnable", with_lines(frames)
-        elif _is_free_threaded() and thread.is_alive():
+        elif _gil_is_off() and thread.is_alive():
             yield g_of(thread), "running", None
     stacks = [*innermost.values(), sys._getframe(1)]
     # After the threads, since an async `main` has the id of the thread that runs its loop.
@@ -74,7 +74,7 @@ def _survey() -> Iterator[tuple[G, str, Frames | None]]:
                 yield g_of(task), "running", None
 
 
-def _is_free_threaded() -> bool:
+def _gil_is_off() -> bool:
     return not getattr(sys, "_is_gil_enabled", lambda: True)()
 
 
@@ -85,7 +85,7 @@ def _readable_threads() -> dict[int, FrameType]:
     alone any thread that has not stood still for a moment.
     """
     now = steady = _other_threads()
-    for _ in range(_CHANCES_TO_SETTLE if _is_free_threaded() else 0):
+    for _ in range(_CHANCES_TO_SETTLE if _gil_is_off() else 0):
         time.sleep(_STEADY_SECONDS)
         earlier, now = now, _other_threads()
         steady = {ident: frame for ident, frame in now.items() if earlier.get(ident) is frame}
@@ -116,7 +116,7 @@ def _loops(threads: Iterable[FrameType]) -> dict[Any, bool]:
     `gc.get_objects` is no way to find tasks: it returns those that are half built too.
     """
     found = {handle.get_loop() for handle in running.copy() if hasattr(handle, "get_loop")}
-    loops = {loop: not (_is_free_threaded() and loop.is_running()) for loop in found}
+    loops = {loop: not (_gil_is_off() and loop.is_running()) for loop in found}
     for frame in (frame for innermost in threads for frame in outward(innermost)):
         match frame.f_code.co_qualname:
             case "BaseEventLoop.run_forever":

@@ -68,7 +68,7 @@ def _resign(process: int) -> None:
 
 def _show_late_crashes() -> bool:
     if late := _crashes():
-        from goerr._goroutines.ending import write_stderr
+        from goerr._crash.ending import write_stderr
 
         write_stderr("\n".join(["\nAfter the last test:", *late]))
     return bool(late)
@@ -86,7 +86,7 @@ def _next_id() -> int:
 
 def _leaks(first_id: int) -> list[str]:
     from goerr._core.g import running
-    from goerr._goroutines.stacks import format_origin
+    from goerr._crash.stacks import format_origin
 
     deadline = time.monotonic() + _LEAK_GRACE_SECONDS
     while leaked := [origin for origin in running.copy().values() if origin.id > first_id]:

@@ -4,11 +4,11 @@ from goerr import errors, runtime
 from goerr._core.calls import NamedResult
 from goerr._core.exceptions import Goexit, Panic, PanicNilError, UsageError
 from goerr._core.panics import goexit, panic, recover
+from goerr._crash.handler import set_crash_handler
 from goerr._functions.blocks import scope
 from goerr._functions.boundaries import Result, boundary, catch, catch_async, must, raise_as
 from goerr._functions.gofunc import gofunc
 from goerr._functions.verbs import defer, defer_on_raise, enter, enter_async, named_result
-from goerr._goroutines.crash import set_crash_handler
 from goerr._goroutines.group import Group
 from goerr._goroutines.main import run
 from goerr._goroutines.spawn import go

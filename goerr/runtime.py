@@ -1,10 +1,10 @@
 """Go's `runtime` package: stacks, runtime errors and a look at the machinery."""
 
+from goerr._crash.handler import fatal
+from goerr._crash.runtime_errors import ErrorKind, error_kind, index, subslice
+from goerr._crash.snapshot import DeferInfo, GInfo, PanicInfo, getg
+from goerr._crash.survey import stack
 from goerr._functions.gofunc import DeferMode, defer_mode
-from goerr._goroutines.crash import fatal
-from goerr._goroutines.runtime_errors import ErrorKind, error_kind, index, subslice
-from goerr._goroutines.snapshot import DeferInfo, GInfo, PanicInfo, getg
-from goerr._goroutines.survey import stack
 
 __all__ = [
     "DeferInfo",

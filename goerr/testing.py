@@ -6,7 +6,7 @@ from typing import Any, Self
 from goerr._core.exceptions import panic_value
 from goerr._core.panics import recover
 from goerr._core.unwinder import Unwinder
-from goerr._goroutines.runtime_errors import ErrorKind, error_kind
+from goerr._crash.runtime_errors import ErrorKind, error_kind
 
 __all__ = ["panics"]
 

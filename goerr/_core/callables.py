@@ -52,7 +52,7 @@ def as_pair(result: Any) -> Any:
     return (result, None) if failure_in(result) is None else result
 
 
-def boundary_failure(fn: object, result: object) -> BaseException | None:
+def returned_error(fn: object, result: object) -> BaseException | None:
     """Return the error in `result` if `fn`, which returned it, is a `@boundary`.
 
     The caller is about to raise it.

@@ -6,7 +6,7 @@ from sys import modules
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any, Generic, TypeAlias, TypeVar
 
-from goerr._core.callables import boundary_failure, code_flags, failure_in
+from goerr._core.callables import code_flags, failure_in, returned_error
 from goerr._core.cancellation import ANYIO_IN_USE, shield
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import (
@@ -94,7 +94,7 @@ def check_result(fn: object, result: object) -> None:
         )
     if type(result) is GeneratorType or type(result) is AsyncGeneratorType:
         _check_generator(fn)
-    elif (error := boundary_failure(fn, result)) is not None:
+    elif (error := returned_error(fn, result)) is not None:
         throw(error)
 
 

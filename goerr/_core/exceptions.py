@@ -46,6 +46,13 @@ class Error(Exception):
     __module__ = "goerr.errors"
 
 
+def is_goexit(exception: BaseException | None) -> bool:
+    """Report whether `exception` is a `Goexit`, bare or as a task group has wrapped it."""
+    if isinstance(exception, BaseExceptionGroup):
+        return all(map(is_goexit, exception.exceptions))
+    return isinstance(exception, Goexit)
+
+
 def panic_value(exception: BaseException) -> object:
     """Return the value that was given to `panic`."""
     return exception.value if isinstance(exception, Panic) else exception

@@ -9,8 +9,8 @@ from sys import _getframe, exception
 from typing import Any
 
 from goerr._core.calls import ALWAYS, Call, NamedResult, check_result
+from goerr._core.cpython import guarded_in_loops
 from goerr._core.g import thread_g
-from goerr._core.handlers import guarded_in_loops
 from goerr._core.raising import hide_frame
 from goerr._core.records import PanicRecord, in_flight
 from goerr._core.unwinder import Edge, Unwinder, unwinding

@@ -45,7 +45,7 @@ def _applies(
     return True
 
 
-def send_on(record: PanicRecord, g: G) -> None:
+def attach_aborted(record: PanicRecord, g: G) -> None:
     """Prepare an exception that has aborted others to leave its scope."""
     panic = _hidden_panic(record)
     if panic is not None and is_asyncio_cancellation(record.exception):

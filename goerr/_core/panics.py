@@ -6,7 +6,7 @@ from types import FrameType
 from typing import Any, NoReturn
 
 from goerr._core.calls import run_inline, run_inline_async
-from goerr._core.exceptions import Error, Goexit, Panic, PanicNilError
+from goerr._core.exceptions import Error, Goexit, Panic, PanicNilError, is_goexit
 from goerr._core.frames import CO_COROUTINE, WRAPPER, owner_of
 from goerr._core.g import current_g
 from goerr._core.records import start_afresh
@@ -76,7 +76,7 @@ def recover() -> object:
     if not isinstance(error, Exception):
         record = record.pending_panic()
         if record is None:
-            return None if isinstance(error, Goexit) else error
+            return None if is_goexit(error) else error
         error = record.exception
     if record.recovered:
         return None

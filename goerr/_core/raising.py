@@ -78,17 +78,3 @@ def link_contexts(exceptions: Iterable[BaseException]) -> None:
     for newer, older in pairwise([*chain, None]):
         assert newer is not None
         set_context(newer, older)
-
-
-def show_with(exception: BaseException, heading: str, other: BaseException) -> None:
-    """Make `other` appear wherever `exception` is printed."""
-    from traceback import format_exception
-
-    # Contexts lead back to `exception` and its notes, so printing them would compound.
-    context = other.__context__
-    set_context(other, None)
-    try:
-        text = "".join(format_exception(other)).rstrip()
-    finally:
-        set_context(other, context)
-    vars(exception).setdefault("__notes__", []).append(f"{heading}\n{text}")

@@ -10,7 +10,7 @@ from typing import Any
 from weakref import ref
 
 from goerr._core.cancellation import cancel_requests
-from goerr._core.exceptions import Error, Goexit
+from goerr._core.exceptions import Error, is_goexit
 from goerr._core.g import G, current_g
 from goerr._core.raising import refresh, set_traceback
 
@@ -51,7 +51,7 @@ class PanicRecord:
         """Return the newest panic that nothing has ended. Interrupts do not end one."""
         ended = False  # Recovering a panic also ends the run of panics that it aborted.
         for record in self:
-            if isinstance(record.exception, Goexit):
+            if is_goexit(record.exception):
                 break
             ended = record.is_panic and (ended or record.recovered)
             if record.is_panic and not ended:
@@ -92,7 +92,7 @@ def aborted_panics(record: PanicRecord) -> Iterator[None]:
     yield  # This exception replaced an earlier one while deferred calls ran.
 
 
-def claim(exception: BaseException, g: G, aborted: PanicRecord | None = None) -> PanicRecord:
+def record_for(exception: BaseException, g: G, aborted: PanicRecord | None = None) -> PanicRecord:
     """Return a record for `exception`, linked to those it brought along, then `aborted`."""
     record = _carried_by(exception, g) if id(exception) in in_flight else None
     if record is None:

@@ -14,8 +14,8 @@ from weakref import ref
 
 from goerr._core.callables import failure_in
 from goerr._core.cancellation import baseline_requests
+from goerr._core.cpython import guarded_from_entry
 from goerr._core.g import G, current_g, this_thread, thread_g
-from goerr._core.handlers import guarded_from_entry
 from goerr._core.unwinder import Unwinder
 
 # By id of the frame, and weakly: nothing here may keep an abandoned generator alive.

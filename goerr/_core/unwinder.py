@@ -31,12 +31,13 @@ from goerr._core.calls import (
     must_await,
 )
 from goerr._core.cancellation import shield
+from goerr._core.cpython import guarded_in_loops
 from goerr._core.frames import CO_COROUTINE
 from goerr._core.g import G, current_g
-from goerr._core.handlers import guarded_in_loops
-from goerr._core.interrupts import send_on, still_applies
-from goerr._core.raising import handling, hide_frame, link_contexts, show_with, throw
-from goerr._core.records import PanicRecord, claim
+from goerr._core.interrupts import attach_aborted, still_applies
+from goerr._core.notes import show_with
+from goerr._core.raising import handling, hide_frame, link_contexts, throw
+from goerr._core.records import PanicRecord, record_for
 
 # The frames that are running deferred calls, each with its goroutine. This is how
 # `recover()` finds its `G`, in a fraction of the time that asking the event loop takes.
@@ -153,7 +154,7 @@ class Unwinder:
     def raised(self, exception: BaseException) -> PanicRecord:
         """Start a panic, Goexit or interrupt. It aborts the one under way."""
         self.failed = True
-        self.panic = claim(exception, self.g, self.panic)
+        self.panic = record_for(exception, self.g, self.panic)
         return self.panic
 
     def _begin(self, exception: BaseException | None) -> PanicRecord | None:
@@ -252,7 +253,7 @@ class Unwinder:
         if record is not first:
             self.escaping = record.exception
         if record.link is not None or record.converted is not None:
-            send_on(record, self.g)
+            attach_aborted(record, self.g)
         return record is first
 
     def _cross(self, edge: Edge, record: PanicRecord) -> None:

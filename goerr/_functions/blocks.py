@@ -5,10 +5,10 @@ from types import FrameType, TracebackType
 from typing import Any
 
 from goerr._core.calls import run_inline, run_inline_async
+from goerr._core.cpython import guarded_from_entry
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import CO_SUSPENDABLE
 from goerr._core.g import G, this_thread, thread_g
-from goerr._core.handlers import guarded_from_entry
 from goerr._core.scopes import Scope
 from goerr._core.unwinder import Edge
 

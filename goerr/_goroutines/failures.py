@@ -2,9 +2,10 @@
 
 from goerr._core.exceptions import Goexit
 from goerr._core.g import current_g
-from goerr._core.interrupts import send_on
-from goerr._core.raising import link_contexts, show_with
-from goerr._core.records import claim
+from goerr._core.interrupts import attach_aborted
+from goerr._core.notes import show_with
+from goerr._core.raising import link_contexts
+from goerr._core.records import record_for
 
 
 def history(exception: BaseException | None) -> list[BaseException]:
@@ -25,7 +26,7 @@ def combine(failures: list[BaseException], body: BaseException | None) -> BaseEx
     chain = _chain(failures, body)
     if len(chain) > 1:
         link_contexts(reversed(chain))
-        _send_on(chain)
+        _attach_aborted(chain)
     return chain[-1] if chain else None
 
 
@@ -56,9 +57,9 @@ def _show_with_first(first: Exception, *later: Exception) -> None:
                 break
 
 
-def _send_on(chain: list[BaseException]) -> None:
+def _attach_aborted(chain: list[BaseException]) -> None:
     g = current_g()
-    record = claim(chain[0], g)
+    record = record_for(chain[0], g)
     for exception in chain[1:]:
-        record = claim(exception, g, record)
-    send_on(record, g)
+        record = record_for(exception, g, record)
+    attach_aborted(record, g)

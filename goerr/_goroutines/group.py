@@ -10,9 +10,9 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Any, Never, NoReturn, ParamSpec, Self, TypeVar, overload
 
 from goerr._core.callables import is_async
+from goerr._core.cpython import guarded_from_entry
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import caller_name, name_of
-from goerr._core.handlers import guarded_from_entry
 from goerr._goroutines.goroutine import cancellation, origin_of_caller, running_loop, wants_task
 from goerr._goroutines.signals import is_second_signal
 from goerr._goroutines.supervisor import Supervisor

@@ -9,14 +9,14 @@ from signal import SIGINT, SIGTERM
 from types import CoroutineType
 from typing import TYPE_CHECKING, Any, NoReturn, ParamSpec, TypeVar, overload
 
+from goerr._core.cpython import guarded_in_loops
 from goerr._core.exceptions import Goexit, UsageError
 from goerr._core.frames import caller_name, name_of
 from goerr._core.g import current_g, running
-from goerr._core.handlers import guarded_in_loops
-from goerr._goroutines.crash import goroutine_failed
-from goerr._goroutines.ending import end_process
+from goerr._crash.ending import end_process
+from goerr._crash.handler import goroutine_failed
+from goerr._crash.report import fatal_report
 from goerr._goroutines.goroutine import reject_coroutine, running_loop, wants_task
-from goerr._goroutines.report import fatal_report
 from goerr._goroutines.signals import Handling, raise_interrupt
 
 if TYPE_CHECKING:

@@ -12,15 +12,13 @@ from typing import TYPE_CHECKING, Any, Never, ParamSpec, TypeVar, overload
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import caller_name, name_of
 from goerr._core.g import Origin, running
-from goerr._goroutines.crash import goroutine_exited, goroutine_failed
-from goerr._goroutines.ending import guard_exit
+from goerr._crash.ending import guard_exit
 from goerr._goroutines.goroutine import (
-    cancellation,
-    is_orderly_end,
     origin_of_caller,
     running_loop,
     wants_task,
 )
+from goerr._goroutines.process import task_failed, thread_failed
 from goerr._goroutines.tasks import start_task
 from goerr._goroutines.threads import new_job, run_job
 
@@ -78,27 +76,10 @@ class _Process:
         """A failed `@boundary` has made its error a value, and the handle holds that."""
 
     def failed(self, exception: BaseException) -> None:
-        try:
-            goroutine_failed(exception)
-        except SystemExit as request:  # From a crash handler.
-            goroutine_exited(request)
-        if isinstance(exception, SystemExit):
-            goroutine_exited(exception)
-        elif not (isinstance(exception, Exception) or is_orderly_end(exception)):
-            _show(exception)
+        thread_failed(exception)
 
     def task_failed(self, task: Task[Any], exception: BaseException) -> None:
-        if isinstance(exception, KeyboardInterrupt):  # It stops the loop, and so reaches main.
-            return goroutine_failed(exception)
-        self.failed(exception)
-        if isinstance(exception, SystemExit):  # A test runner has it. Spare the loop.
-            raise cancellation() from exception
+        task_failed(exception)
 
 
 _PROCESS = _Process()
-
-
-def _show(exception: BaseException) -> None:
-    """Print `exception` as `threading` would, since nobody may ever read the handle."""
-    details = type(exception), exception, exception.__traceback__, threading.current_thread()
-    threading.excepthook(threading.ExceptHookArgs(details))

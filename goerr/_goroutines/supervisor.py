@@ -9,17 +9,17 @@ from threading import TIMEOUT_MAX
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
-from goerr._core.callables import boundary_failure
+from goerr._core.callables import returned_error
 from goerr._core.cancellation import cancel_requests, is_asyncio_cancellation
 from goerr._core.exceptions import Goexit
 from goerr._core.g import current_g, thread_g
 from goerr._core.interrupts import take_lost_panic
 from goerr._core.raising import hide_frame, throw
-from goerr._core.records import PanicRecord, claim
-from goerr._goroutines.ending import write_stderr
+from goerr._core.records import PanicRecord, record_for
+from goerr._crash.ending import write_stderr
+from goerr._crash.report import panic_report
 from goerr._goroutines.failures import combine
 from goerr._goroutines.goroutine import cancellation, is_orderly_end
-from goerr._goroutines.report import panic_report
 from goerr._goroutines.signals import is_signal
 
 if TYPE_CHECKING:
@@ -89,14 +89,14 @@ class Supervisor:
     # What the children report.
 
     def returned(self, fn: object, result: object) -> None:
-        if (error := boundary_failure(fn, result)) is not None:
+        if (error := returned_error(fn, result)) is not None:
             try:
                 throw(error)
             finally:
                 hide_frame(error)
 
     def failed(self, exception: BaseException) -> None:
-        record = claim(exception, current_g())
+        record = record_for(exception, current_g())
         if (panic := record if record.is_panic else take_lost_panic(record)) is not None:
             self._panicked(panic.exception)
         if not record.is_panic and not is_orderly_end(exception):
@@ -126,7 +126,7 @@ class Supervisor:
             return  # Nothing to note, or noted already.
         if not self._caused(body):
             self.parent_failed(body)
-        elif (lost := take_lost_panic(claim(body, current_g()))) is not None:
+        elif (lost := take_lost_panic(record_for(body, current_g()))) is not None:
             self.parent_failed(lost.exception)
 
     def parent_failed(self, failure: BaseException) -> None:

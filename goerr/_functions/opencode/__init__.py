@@ -8,7 +8,7 @@ generated text into syntax that reaches goerr without touching the user's global
 from threading import RLock
 from types import CodeType, FunctionType
 
-from goerr._core.handlers import cover_back_edges
+from goerr._core.cpython import cover_back_edges
 from goerr._core.unwinder import Edge
 from goerr._functions.blocks import CO_OPEN_CODED_WITH, OpenCodedWith
 from goerr._functions.gofunc import EDGE

@@ -10,14 +10,14 @@ from typing import Any
 
 from goerr._core.frames import WRAPPER, is_internal, outward
 from goerr._core.g import G, asyncio_task, current_g, g_of, running
-from goerr._goroutines.stacks import (
+from goerr._crash.stacks import (
     ENTRY_POINTS,
     down_to_root,
     format_goroutine,
     own_frames,
     with_lines,
 )
-from goerr._goroutines.tracebacks import Frames, with_panics
+from goerr._crash.tracebacks import Frames, with_panics
 
 _STEADY_SECONDS = 0.02
 _CHANCES_TO_SETTLE = 10

@@ -10,7 +10,7 @@ from goerr._core.g import current_g
 from goerr._core.records import PanicRecord
 from goerr._core.scopes import scopes_at
 from goerr._core.unwinder import panic_at
-from goerr._goroutines.stacks import own_frames
+from goerr._crash.stacks import own_frames
 
 
 class DeferInfo(NamedTuple):

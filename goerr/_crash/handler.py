@@ -11,10 +11,10 @@ from goerr._core.frames import caller_name
 from goerr._core.g import current_g
 from goerr._core.interrupts import take_lost_panic
 from goerr._core.raising import link_contexts
-from goerr._core.records import PanicRecord, claim
-from goerr._goroutines.ending import end_process, write_stderr
-from goerr._goroutines.report import fatal_report, panic_report
-from goerr._goroutines.stacks import own_frames, with_lines
+from goerr._core.records import PanicRecord, record_for
+from goerr._crash.ending import end_process, write_stderr
+from goerr._crash.report import fatal_report, panic_report
+from goerr._crash.stacks import own_frames, with_lines
 
 CrashHandler: TypeAlias = Callable[[BaseException, str], object]
 
@@ -45,7 +45,7 @@ def fatal(message: str, /) -> NoReturn:
 
 def goroutine_failed(exception: BaseException) -> None:
     """Crash for a panic. For an interrupt, print any panic that it would hide."""
-    record = claim(exception, current_g())
+    record = record_for(exception, current_g())
     if record.is_panic:
         _crash(record)
     elif (lost := take_lost_panic(record)) is not None:
@@ -77,7 +77,7 @@ def _crash(record: PanicRecord) -> None:
             return
         except Exception as failure:  # Neither error may pass in silence.
             link_contexts([failure, record.exception])
-            record = claim(failure, current_g(), record)
+            record = record_for(failure, current_g(), record)
     if runner := _test_runner():
         runner(panic_report(record))
     else:

@@ -6,7 +6,7 @@ from types import CodeType, FrameType
 
 from goerr._core.frames import WRAPPER, is_internal, outward
 from goerr._core.g import G, Origin, asyncio_task
-from goerr._goroutines.tracebacks import Frames
+from goerr._crash.tracebacks import Frames
 
 _KEPT_AT_EACH_END = 50
 _UNAVAILABLE = "\tbusy on another thread; stack unavailable\n"

@@ -1,0 +1,1 @@
+"""Reports and the crash: what is printed, and how the process ends."""

@@ -68,7 +68,7 @@ def _resign(process: int) -> None:
 
 def _show_late_crashes() -> bool:
     if late := _crashes():
-        from goerr._crash.ending import write_stderr
+        from goerr._crash.stderr import write_stderr
 
         write_stderr("\n".join(["\nAfter the last test:", *late]))
     return bool(late)

@@ -12,9 +12,10 @@ from goerr._core.g import current_g
 from goerr._core.interrupts import take_lost_panic
 from goerr._core.raising import link_contexts
 from goerr._core.records import PanicRecord, record_for
-from goerr._crash.ending import end_process, write_stderr
+from goerr._crash.exit import end_process
 from goerr._crash.report import fatal_report, panic_report
 from goerr._crash.stacks import own_frames, with_lines
+from goerr._crash.stderr import write_stderr
 
 CrashHandler: TypeAlias = Callable[[BaseException, str], object]
 

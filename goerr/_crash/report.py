@@ -8,9 +8,9 @@ from itertools import groupby
 from goerr._core.exceptions import Error, Goexit, Panic, panic_value, safe_text
 from goerr._core.g import current_g
 from goerr._core.records import PanicRecord
+from goerr._crash.all_stacks import other_goroutines
 from goerr._crash.runtime_errors import BoundsError, ErrorKind, error_kind
 from goerr._crash.stacks import format_frames, format_goroutine
-from goerr._crash.survey import other_goroutines
 from goerr._crash.tracebacks import Frames, exceptions_of, panic_frames, traceback_frames
 
 _NONE, _SINGLE, _ALL, _SYSTEM = range(4)

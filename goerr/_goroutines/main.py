@@ -13,7 +13,7 @@ from goerr._core.cpython import guarded_in_loops
 from goerr._core.exceptions import Goexit, UsageError
 from goerr._core.frames import caller_name, name_of
 from goerr._core.g import current_g, running
-from goerr._crash.ending import end_process
+from goerr._crash.exit import end_process
 from goerr._crash.handler import goroutine_failed
 from goerr._crash.report import fatal_report
 from goerr._goroutines.goroutine import reject_coroutine, running_loop, wants_task

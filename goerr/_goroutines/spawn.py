@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Never, ParamSpec, TypeVar, overload
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import caller_name, name_of
 from goerr._core.g import Origin, running
-from goerr._crash.ending import guard_exit
+from goerr._crash.exit import guard_exit
 from goerr._goroutines.goroutine import (
     origin_of_caller,
     running_loop,

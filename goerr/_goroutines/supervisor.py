@@ -16,8 +16,8 @@ from goerr._core.g import current_g, thread_g
 from goerr._core.interrupts import take_lost_panic
 from goerr._core.raising import hide_frame, throw
 from goerr._core.records import PanicRecord, record_for
-from goerr._crash.ending import write_stderr
 from goerr._crash.report import panic_report
+from goerr._crash.stderr import write_stderr
 from goerr._goroutines.failures import combine
 from goerr._goroutines.goroutine import cancellation, is_orderly_end
 from goerr._goroutines.signals import is_signal

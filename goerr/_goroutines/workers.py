@@ -12,7 +12,7 @@ import queue  # Looked up on use, as gevent may patch it later.
 import threading
 from contextlib import suppress
 
-from goerr._crash.ending import guard_exit
+from goerr._crash.exit import guard_exit
 from goerr._goroutines.signals import call_sheltered
 from goerr._goroutines.supervisor import Supervisor
 from goerr._goroutines.threads import Job, run_job

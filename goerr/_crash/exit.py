@@ -16,6 +16,7 @@ from operator import call
 from typing import Any, NoReturn
 
 from goerr._core.g import g_of, running
+from goerr._crash.stderr import write_stderr
 
 # In seconds. A crash takes at most PATIENCE, and then one more round of flushing.
 _PATIENCE = 3.5
@@ -53,13 +54,6 @@ def end_process(status: int, message: Callable[[], str], *, run_atexit: bool) ->
         flush_everything()
     finally:
         os._exit(status)
-
-
-def write_stderr(text: str) -> None:
-    with suppress(Exception):  # There is nowhere left to complain.
-        encoding = sys.stderr.encoding or "utf-8"
-        sys.stderr.write(text.encode(encoding, "backslashreplace").decode(encoding))
-        sys.stderr.flush()
 
 
 def flush_everything() -> None:

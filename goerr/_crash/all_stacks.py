@@ -4,7 +4,7 @@ import gc
 import sys
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from types import FrameType
 from typing import Any
 
@@ -22,7 +22,7 @@ from goerr._crash.tracebacks import Frames, with_panics
 _STEADY_SECONDS = 0.02
 _CHANCES_TO_SETTLE = 10
 
-_surveying = threading.RLock()
+_reading = threading.RLock()
 
 
 def stack(all: bool = False) -> str:
@@ -38,14 +38,21 @@ def stack(all: bool = False) -> str:
     return "\n".join(sections)
 
 
-def other_goroutines(internal: bool) -> list[str]:
+def format_goroutines(ids: Container[int]) -> str:
+    """Say where the goroutines with these ids are now, except the caller and any that ended."""
+    return "\n".join(other_goroutines(internal=False, only=ids))
+
+
+def other_goroutines(internal: bool, only: Container[int] | None = None) -> list[str]:
     # In 3.11 a collection can start inside `f_back`, and let the frame's thread move on.
-    with _surveying:
+    with _reading:
         collecting = gc.isenabled()
         try:
             gc.disable()
             others = {
-                g.id: format_goroutine(g, state, frames, internal) for g, state, frames in _survey()
+                g.id: format_goroutine(g, getattr(g, "waiting", None) or state, frames, internal)
+                for g, state, frames in _read_stacks()
+                if only is None or g.id in only
             }
         finally:
             if collecting:
@@ -53,7 +60,7 @@ def other_goroutines(internal: bool) -> list[str]:
     return [others[number] for number in sorted(others)]
 
 
-def _survey() -> Iterator[tuple[G, str, Frames | None]]:
+def _read_stacks() -> Iterator[tuple[G, str, Frames | None]]:
     innermost = _readable_threads()
     for thread in threading.enumerate():
         if thread is threading.current_thread():

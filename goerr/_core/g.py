@@ -22,14 +22,17 @@ _FREE_THREADED_BUILD = "free-threading" in version
 class Origin:
     """Where `go` started a goroutine."""
 
-    __slots__ = ("code", "id", "inner_groups", "module", "offset", "parent_id")
+    __slots__ = ("code", "group", "id", "module", "offset", "parent_id")
 
-    id: int
-    parent_id: int
-    module: str
-    code: CodeType
-    offset: int  # In `code`. Finding its line takes longer the longer the function is.
-    inner_groups: set[Any] | None  # Where its `Group` tracks the groups that children open.
+    def __init__(
+        self, id: int, parent_id: int, module: str, code: CodeType, offset: int, group: Any
+    ) -> None:
+        self.id = id
+        self.parent_id = parent_id
+        self.module = module
+        self.code = code
+        self.offset = offset  # In `code`. Finding its line is slow in a long function.
+        self.group = group  # The cancel scope of the `Group` that started it, or `None`.
 
 
 class G:
@@ -40,10 +43,12 @@ class G:
         "_panic",
         "held",
         "id",
-        "inner_groups",
         "is_task",
+        "met_broken_channel",
+        "open_groups",
         "origin",
         "spare_block",
+        "waiting",
     )
 
     def __init__(self, id: int, origin: Origin | None = None) -> None:
@@ -57,7 +62,10 @@ class G:
         # Chains that a sentinel is carrying between two scopes, by id of the sentinel.
         self.held: dict[int, PanicRecord] | None = None
         self.spare_block: Any = None  # A finished scope, pooled as Go pools `_defer` records.
-        self.inner_groups = None if origin is None else origin.inner_groups
+        # The cancel scopes of the `Group` blocks that it is inside, outermost first.
+        self.open_groups: list[Any] = []
+        self.waiting: str | None = None  # "chan receive" or "chan send", while it waits there.
+        self.met_broken_channel = False  # If so, its group lets its deferred calls finish.
 
 
 # The goroutines that `go` and `Group` have started and that have not ended, by handle.

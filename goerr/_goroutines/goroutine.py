@@ -58,7 +58,7 @@ def reject_coroutine(fn: object, result: Coroutine[Any, Any, Any]) -> NoReturn:
     )
 
 
-def origin_of_caller(inner_groups: set[Any] | None, loop: object = None) -> Origin:
+def origin_of_caller(group: object, loop: object = None) -> Origin:
     """Describe the goroutine that our caller's caller is asking for.
 
     Given the running `loop`, it need not ask for that again, which is slow.
@@ -69,14 +69,8 @@ def origin_of_caller(inner_groups: set[Any] | None, loop: object = None) -> Orig
         frame = _getframe(2)
     except ValueError:  # No Python code called `go`, as in `gevent.spawn(go, work)`.
         frame = _getframe(1)
-    origin = Origin()  # An `__init__` would add a tenth to the cost of `go`.
-    origin.id = next(ids)
-    origin.parent_id = parent.id
-    origin.module = frame.f_globals.get("__name__", "")
-    origin.code = frame.f_code
-    origin.offset = frame.f_lasti
-    origin.inner_groups = inner_groups
-    return origin
+    module = frame.f_globals.get("__name__", "")
+    return Origin(next(ids), parent.id, module, frame.f_code, frame.f_lasti, group)
 
 
 def running_loop() -> AbstractEventLoop | None:

@@ -61,7 +61,7 @@ class Group:
         is_task, tasks = wants_task(fn, "group.go"), supervisor.tasks
         if not supervisor.open:
             _not_open(fn)
-        origin = origin_of_caller(supervisor.inner_groups)
+        origin = origin_of_caller(supervisor)
         if is_task:
             if tasks is None or not tasks.on_loop():
                 _misuse(

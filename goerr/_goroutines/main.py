@@ -7,7 +7,7 @@ from collections.abc import Callable, Coroutine
 from functools import partial
 from signal import SIGINT, SIGTERM
 from types import CoroutineType
-from typing import TYPE_CHECKING, Any, NoReturn, ParamSpec, TypeVar, overload
+from typing import Any, NoReturn, ParamSpec, TypeVar, overload
 
 from goerr._core.cpython import guarded_in_loops
 from goerr._core.exceptions import Goexit, UsageError
@@ -18,9 +18,6 @@ from goerr._crash.handler import goroutine_failed
 from goerr._crash.report import fatal_report
 from goerr._goroutines.goroutine import reject_coroutine, running_loop, wants_task
 from goerr._goroutines.signals import Handling, raise_interrupt
-
-if TYPE_CHECKING:
-    from goerr._goroutines.supervisor import Supervisor
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -68,7 +65,7 @@ class _AsyncMain:
     def __init__(self, main: Callable[[], Coroutine[Any, Any, object]]) -> None:
         self._main = main
         self._id = current_g().id
-        self._groups: set[Supervisor] = set()
+        self._groups: list[Any] = []
         self._task: Any = None
         self._signal: int | None = None
 
@@ -89,7 +86,7 @@ class _AsyncMain:
         import asyncio
 
         g = current_g()
-        g.id, g.inner_groups = self._id, self._groups
+        g.id, self._groups = self._id, g.open_groups
         self._task = asyncio.current_task()
         try:
             return await self._main()

@@ -54,7 +54,11 @@ class Supervisor:
         self._baseline = cancel_requests()
         self._parent_panics = thread_g()._panic
         self._earlier_panics = set(self._parent_panics)
-        self._siblings = current_g().inner_groups
+        g = current_g()
+        self._open_groups = g.open_groups
+        self._open_groups.append(self)
+        owner = g.origin and g.origin.group
+        self._siblings = owner.inner_groups if owner else None
         if self._siblings is not None:
             self._siblings.add(self)
 
@@ -137,6 +141,8 @@ class Supervisor:
     def conclude(self, body: BaseException | None) -> bool:
         """Raise what the block ends with, or report whether to swallow `body`."""
         self.open = False
+        if self in self._open_groups:
+            self._open_groups.remove(self)
         if self._siblings is not None:
             self._siblings.discard(self)
         self.verdict = combine(self._failures, body)

@@ -9,11 +9,16 @@ from goerr._functions.blocks import scope
 from goerr._functions.boundaries import Result, boundary, catch, catch_async, must, raise_as
 from goerr._functions.gofunc import gofunc
 from goerr._functions.verbs import defer, defer_on_raise, enter, enter_async, named_result
+from goerr._goroutines.channel import Chan
+from goerr._goroutines.channel_errors import ChanBroken, ChanClosed
 from goerr._goroutines.group import Group
 from goerr._goroutines.main import run
 from goerr._goroutines.spawn import go
 
 __all__ = [
+    "Chan",
+    "ChanBroken",
+    "ChanClosed",
     "Goexit",
     "Group",
     "NamedResult",

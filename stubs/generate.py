@@ -23,6 +23,12 @@ PUBLIC_DUNDERS = {
     "__exit__",
     "__aenter__",
     "__aexit__",
+    "__iter__",
+    "__next__",
+    "__aiter__",
+    "__anext__",
+    "__len__",
+    "__bool__",
 }
 
 

@@ -1,11 +1,13 @@
 """Turn all that went wrong in a `Group` into the one exception that leaves its block."""
 
-from goerr._core.exceptions import Goexit
+from goerr._core.exceptions import is_goexit
 from goerr._core.g import current_g
 from goerr._core.interrupts import attach_aborted
 from goerr._core.notes import show_with
 from goerr._core.raising import link_contexts
 from goerr._core.records import record_for
+from goerr._goroutines.channel_errors import ChanBroken, wraps_chan_broken
+from goerr.errors import as_
 
 
 def history(exception: BaseException | None) -> list[BaseException]:
@@ -17,29 +19,68 @@ def history(exception: BaseException | None) -> list[BaseException]:
     return list(links.values())
 
 
+def asks_to_stop(exception: BaseException) -> bool:
+    """Report whether `exception` is a cancellation, a signal, an exit or the like."""
+    return not (isinstance(exception, Exception | GeneratorExit) or is_goexit(exception))
+
+
+def panics_among(failures: list[BaseException]) -> list[Exception]:
+    """Return each panic once. The one to raise comes first: the earliest, causes before effects.
+
+    A plain `ChanBroken` says nothing new when its cause is here too, so it is left out.
+    """
+    distinct = {id(failure): failure for failure in failures}
+
+    def repeats_its_cause(panic: Exception) -> bool:
+        is_plain = type(panic) is ChanBroken and panic.__context__ is None
+        return is_plain and id(panic.__cause__) in distinct
+
+    panics = [f for f in distinct.values() if isinstance(f, Exception) and not repeats_its_cause(f)]
+    return sorted(panics, key=wraps_chan_broken)
+
+
+def cause_cut_short(
+    cancellation: BaseException, failures: list[BaseException]
+) -> BaseException | None:
+    """Return the error that broke a channel, if `cancellation` has taken its place.
+
+    async with connection:  # Its exit is awaiting when the consumer's ChanBroken
+        with out:           # cancels the group.
+            raise error
+    """
+    replaced = set(map(id, history(cancellation.__context__)))
+    for failure in failures.copy() if replaced else ():
+        broken = as_(failure, ChanBroken)
+        if broken and isinstance(broken.__cause__, Exception) and id(broken.__cause__) in replaced:
+            return broken.__cause__
+    return None
+
+
 def combine(failures: list[BaseException], body: BaseException | None) -> BaseException | None:
     """Return the exception that carries all of `failures`, which are in order of time.
 
-    The first panic stands for the later ones. It and the interrupts form a chain, as if
-    deferred calls had raised them, so the unwinder's rules apply upstream.
+    One panic stands for the others. It and the interrupts form a chain, as if deferred calls
+    had raised them, so the unwinder's rules apply upstream. A request to stop goes above the
+    panic, or an `except` for the panic would swallow it. A `GeneratorExit` goes below, since
+    `close()` swallows that.
     """
-    chain = _chain(failures, body)
+    panics = panics_among(failures)
+    if len(panics) > 1:
+        _show_with_first(*panics)
+    interrupts = {id(f): f for f in failures if not isinstance(f, Exception)}.values()
+    chain = [
+        *(interrupt for interrupt in interrupts if not asks_to_stop(interrupt)),
+        *panics[:1],
+        *filter(asks_to_stop, interrupts),
+    ]
+    # A Goexit must resume if the panic is recovered. The body's own panic may carry one.
+    is_own_panic = isinstance(body, Exception) and not wraps_chan_broken(body)
+    if body is not None and (is_own_panic or is_goexit(body)) and id(body) not in map(id, chain):
+        chain.insert(0, body)
     if len(chain) > 1:
         link_contexts(reversed(chain))
         _attach_aborted(chain)
     return chain[-1] if chain else None
-
-
-def _chain(failures: list[BaseException], body: BaseException | None) -> list[BaseException]:
-    distinct = {id(failure): failure for failure in failures}.values()
-    panics = [failure for failure in distinct if isinstance(failure, Exception)]
-    if len(panics) > 1:
-        _show_with_first(*panics)
-    chain = [f for f in distinct if not isinstance(f, Exception) or f is panics[0]]
-    # A Goexit must resume if the panic is recovered. The body's own panic may carry one.
-    if isinstance(body, Goexit | Exception) and id(body) not in map(id, chain):
-        chain.insert(0, body)
-    return chain
 
 
 def _show_with_first(first: Exception, *later: Exception) -> None:
@@ -51,7 +92,7 @@ def _show_with_first(first: Exception, *later: Exception) -> None:
                 break
             shown.add(id(link))
             if isinstance(link, Exception):
-                show_with(first, heading, link)
+                show_with(first, heading, link, shown)
                 heading = "That was while handling:"
             if link.__suppress_context__:
                 break

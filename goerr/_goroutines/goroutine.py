@@ -7,9 +7,9 @@ from sys import _getframe, modules
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, NoReturn, Protocol
 
-from goerr._core.callables import code_flags, reject_uncallable
+from goerr._core.callables import code_flags, is_async, reject_uncallable
 from goerr._core.cancellation import is_asyncio_cancellation
-from goerr._core.exceptions import Goexit, UsageError
+from goerr._core.exceptions import UsageError, is_goexit
 from goerr._core.frames import (
     CO_COROUTINE,
     CO_SUSPENDABLE,
@@ -21,11 +21,13 @@ from goerr._core.g import Origin, current_g, g_of, ids
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
 
+# A signal that comes just before a wait, or to another thread, does not wake the wait.
+# So the main thread never sleeps for longer than this.
+SIGNAL_CHECK_SECONDS = 0.05
+
 
 class Owner(Protocol):
     """Answers for goroutines: a `Group` for its children, the process for the rest."""
-
-    cancelled: bool  # Once it is true, no goroutine of this owner starts.
 
     def returned(self, fn: object, result: object) -> None:
         """Raise if `result`, which is not `None`, stands for a failure."""
@@ -36,12 +38,13 @@ class Owner(Protocol):
 
 def wants_task(fn: Any, verb: str) -> bool:
     """Report whether `fn` is async, after refusing what cannot be a goroutine."""
+    if type(fn) is FunctionType and fn.__code__.co_flags & CO_COROUTINE:
+        return True  # The usual case, without the cost of a call.
     if not callable(fn):
         reject_uncallable(verb, fn)
-    flags = fn.__code__.co_flags if type(fn) is FunctionType else code_flags(fn)
-    if flags & CO_COROUTINE:
+    if is_async(fn):
         return True
-    if flags & CO_SUSPENDABLE:
+    if code_flags(fn) & CO_SUSPENDABLE:
         raise UsageError(
             f"{verb}() in {caller_name()} got {name_of(fn)}, a generator function, whose body "
             "would never run. Pass a function that loops over it."
@@ -55,6 +58,13 @@ def reject_coroutine(fn: object, result: Coroutine[Any, Any, Any]) -> NoReturn:
         f"{name_of(fn)} is a plain function that returned a coroutine, which nothing would "
         "await. Pass the async function and its arguments: `go(work, arg)`, not "
         "`go(lambda: work(arg))`."
+    )
+
+
+def refuse_task_from_thread(fn: object) -> NoReturn:
+    raise UsageError(
+        f"The Group in {caller_name()} cannot start {name_of(fn)}, which is async, from a "
+        "thread. Use `async with Group() as group:` and call `group.go` on its event loop."
     )
 
 
@@ -73,6 +83,12 @@ def origin_of_caller(group: object, loop: object = None) -> Origin:
     return Origin(next(ids), parent.id, module, frame.f_code, frame.f_lasti, group)
 
 
+def sibling_of(origin: Origin) -> Origin:
+    """Describe another goroutine that comes from the same line as `origin`."""
+    place = origin.module, origin.code, origin.offset
+    return Origin(next(ids), origin.parent_id, *place, origin.group)
+
+
 def running_loop() -> AbstractEventLoop | None:
     try:
         loop: AbstractEventLoop | None = modules["asyncio.events"]._get_running_loop()
@@ -83,7 +99,7 @@ def running_loop() -> AbstractEventLoop | None:
 
 def is_orderly_end(exception: BaseException) -> bool:
     """Report whether a goroutine that ends with `exception` has not failed."""
-    return isinstance(exception, Goexit) or is_asyncio_cancellation(exception)
+    return is_goexit(exception) or is_asyncio_cancellation(exception)
 
 
 def cancellation() -> BaseException:

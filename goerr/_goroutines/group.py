@@ -5,26 +5,52 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Coroutine, Iterable, Iterator
+from contextvars import copy_context
+from functools import partial
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, Never, NoReturn, ParamSpec, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Never, NoReturn, ParamSpec, Protocol, Self, TypeVar, overload
 
 from goerr._core.callables import is_async
 from goerr._core.cpython import guarded_from_entry
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import caller_name, name_of
-from goerr._goroutines.goroutine import cancellation, origin_of_caller, running_loop, wants_task
-from goerr._goroutines.signals import is_second_signal
-from goerr._goroutines.supervisor import Supervisor
-from goerr._goroutines.threads import new_job
-from goerr._goroutines.workers import Workers
+from goerr._core.g import Origin
+from goerr._goroutines.goroutine import (
+    cancellation,
+    origin_of_caller,
+    running_loop,
+    sibling_of,
+    wants_task,
+)
+from goerr._goroutines.mapping import AsyncMap, SyncMap
+from goerr._goroutines.supervisor import State, Supervisor
+from goerr._goroutines.thread_backend import ThreadBackend
+from goerr._goroutines.threads import Job, new_job
+from goerr._goroutines.waiters import ThreadWaiter
 
 if TYPE_CHECKING:
     from asyncio import Task
     from concurrent.futures import Future
 
 P = ParamSpec("P")
+S = TypeVar("S")
 T = TypeVar("T")
+
+
+class Backend(Protocol):
+    """Runs the children of one block, and enforces its limit."""
+
+    def start_task(self, origin: Origin, fn: Any, args: Any, kwargs: Any) -> Task[Any]: ...
+
+    def start_thread(self, job: Job) -> bool:
+        """Start or queue `job`. Return False if the block has just ended."""
+
+    def stop_children(self, in_handler: bool) -> None:
+        """Act on the group's cancellation. Called from any thread, any number of times."""
+
+    def join(self) -> Any:
+        """Wait for every child, or return the coroutine that does."""
 
 
 class Group:
@@ -45,7 +71,9 @@ class Group:
             _misuse("needs a plain function for on_error. Write `Group(on_error=log_error)`.")
         self._limit = limit
         self._supervisor = Supervisor(on_error)
-        self._workers = Workers(limit, self._supervisor)
+        self._scope = self._supervisor.scope
+        self._backend: Backend | None = None  # Only while the block is open.
+        self._unread_maps: set[object] = set()
 
     @overload
     def go(self, fn: Callable[P, Never], /, *args: P.args, **kwargs: P.kwargs) -> Future[Any]: ...
@@ -57,46 +85,76 @@ class Group:
     def go(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]: ...
     def go(self, fn: Any, /, *args: Any, **kwargs: Any) -> Any:
         """Start a child, as `go` does. It never blocks: past `limit`, children queue."""
-        supervisor = self._supervisor
-        is_task, tasks = wants_task(fn, "group.go"), supervisor.tasks
-        if not supervisor.open:
-            _not_open(fn)
-        origin = origin_of_caller(supervisor)
-        if is_task:
-            if tasks is None or not tasks.on_loop():
-                _misuse(
-                    f"cannot start {name_of(fn)}, which is async, from a thread. Use "
-                    "`async with Group() as group:` and call `group.go` on its event loop."
-                )
-            return tasks.start(origin, fn, args, kwargs)
-        job = new_job(origin, fn, args, kwargs)
-        if tasks is not None:
-            tasks.submit(job)
-        elif not self._workers.submit(job):
-            _not_open(fn)
-        return job.future
+        is_task = wants_task(fn, "group.go")
+        return self._start(origin_of_caller(self._scope), is_task, fn, args, kwargs)
+
+    def map(self, fn: Callable[[S], T], items: Iterable[S], /) -> Iterator[T]:
+        """Yield `fn(item)` for each item, in order. Each call is a child of the group.
+
+        It reads `items` as it is iterated, at most `limit` ahead. Once the group is cancelled
+        or has failed, the loop raises `asyncio.CancelledError`.
+        """
+        if wants_task(fn, "group.map"):
+            _misuse(
+                f"cannot map {name_of(fn)}, which is async, in a plain loop. Write "
+                "`async for result in group.map_async(fn, items)`."
+            )
+        origin = origin_of_caller(self._scope)
+        return self._new_map(SyncMap, origin, False, fn, items)  # type: ignore[no-any-return]
+
+    @overload
+    def map_async(
+        self, fn: Callable[[S], Coroutine[Any, Any, T]], items: Iterable[S] | AsyncIterable[S], /
+    ) -> AsyncIterator[T]: ...
+    @overload
+    def map_async(
+        self, fn: Callable[[S], T], items: Iterable[S] | AsyncIterable[S], /
+    ) -> AsyncIterator[T]: ...
+    def map_async(self, fn: Any, items: Any, /) -> Any:
+        """As `map`, for `async for`. `fn` and `items` may each be sync or async."""
+        is_task = wants_task(fn, "group.map_async")
+        return self._new_map(AsyncMap, origin_of_caller(self._scope), is_task, fn, items)
 
     @property
     def cancelled(self) -> bool:
         """Whether the group has been cancelled, by `cancel()` or by a failure."""
-        return self._supervisor.cancelled
+        return self._scope.cancelled
 
     def cancel(self) -> None:
-        """Cancel the running tasks. Children that have not started never will."""
-        self._supervisor.cancel()
+        """Cancel the running tasks and the channel calls. Queued children never start."""
+        self._scope.cancel()
+
+    def on_cancel(self, fn: Callable[P, object], /, *args: P.args, **kwargs: P.kwargs) -> None:
+        """Call `fn` once when the group is cancelled, at once if it is, never after the block."""
+        if wants_task(fn, "group.on_cancel"):
+            _misuse(
+                f"needs a plain function for on_cancel, but {name_of(fn)} is async. Await it in "
+                "a deferred call of a child task, which runs when that task is cancelled."
+            )
+        if self._backend is None:
+            _not_open(f"call {name_of(fn)} on cancellation")
+        call = partial(self._supervisor.call_back, fn, args, kwargs)
+        callback: Callable[[], None] = partial(copy_context().run, call)
+        if self._scope.cancelled:
+            return callback()
+        self._supervisor.callbacks.add(callback)
+        if self.cancelled:  # By another thread, just now.
+            self._scope.cancel()
 
     def check(self) -> None:
         """Raise `asyncio.CancelledError` if the group is cancelled. For threads."""
-        if self._supervisor.cancelled:
+        if self._scope.cancelled:
             raise cancellation()
 
     def sleep(self, seconds: float) -> None:
         """As `time.sleep`, but raise `asyncio.CancelledError` as soon as `check` would."""
-        self._supervisor.wait_for_cancel(seconds)
+        waiter = ThreadWaiter(None, seconds, self._scope)
+        while waiter.prepare():
+            waiter.wait()
         self.check()
 
     def __enter__(self) -> Self:
-        self._begin()
+        self._begin(ThreadBackend)
         return self
 
     @guarded_from_entry
@@ -105,17 +163,17 @@ class Group:
         exc_type: type[BaseException] | None,
         exc: BaseException | None,
         traceback: TracebackType | None,
-    ) -> bool:
+    ) -> bool | None:
         # A signal may cut this short anywhere, so every step can be taken again.
         try:
             __tracebackhide__ = True
             self._supervisor.body_ended(exc)
-            if not is_second_signal(self._supervisor.parent_failure):
-                self._workers.join()
-            self._workers.dismiss()
+            if self._backend is not None:
+                self._backend.join()
+            self._end(exc)
             return self._supervisor.conclude(exc)
         except BaseException as raised:
-            if raised is self._supervisor.verdict:
+            if raised is self._supervisor.outcome:
                 raise
             self._supervisor.body_ended(exc)
             self._supervisor.parent_failed(raised)
@@ -127,10 +185,9 @@ class Group:
     async def __aenter__(self) -> Self:
         if running_loop() is None:
             _misuse("needs asyncio for `async with`. For threads, write `with Group():`.")
-        from goerr._goroutines.taskset import TaskSet  # Late, as it imports asyncio.
+        from goerr._goroutines.task_backend import TaskBackend  # Late, as it imports asyncio.
 
-        self._begin()
-        self._supervisor.tasks = TaskSet(self._limit, self._supervisor, self._workers)
+        self._begin(TaskBackend)
         return self
 
     async def __aexit__(
@@ -138,27 +195,68 @@ class Group:
         exc_type: type[BaseException] | None,
         exc: BaseException | None,
         traceback: TracebackType | None,
-    ) -> bool:
+    ) -> bool | None:
         __tracebackhide__ = True
-        assert self._supervisor.tasks is not None
         try:
-            self._supervisor.tasks.leave_body()
+            backend: Any = self._backend
+            backend.leave_body()
             self._supervisor.body_ended(exc)
-            await self._supervisor.tasks.join()
-            self._workers.dismiss()
+            await backend.join()
+            self._end(exc)
             return self._supervisor.conclude(exc)
         finally:
             self._supervisor.forget()
-            del exc  # The traceback holds this frame.
+            exc = backend = None  # The traceback holds this frame.
 
-    def _begin(self) -> None:
-        if self._supervisor.open is not None:
+    def __repr__(self) -> str:
+        return f"<Group {self._supervisor.state.value}{', cancelled' * self.cancelled}>"
+
+    def _begin(self, backend_class: Callable[[int | None, Supervisor], Backend]) -> None:
+        if self._supervisor.state is not State.NEW:
             _misuse("was entered twice. Make a new one for each block: `with Group() as group:`.")
-        self._supervisor.begin()
+        self._backend = backend = backend_class(self._limit, self._supervisor)
+        self._supervisor.begin(backend.stop_children, blocks_thread=backend_class is ThreadBackend)
+
+    def _end(self, body: BaseException | None) -> None:
+        self._backend = None
+        if self._unread_maps and body is None and not self.cancelled:
+            problem = (
+                "ended with a map that nothing iterated, so none of its calls was made. Loop "
+                "over it inside the block: `results = list(group.map(fn, items))`."
+            )
+            self._supervisor.failures.append(UsageError(f"The Group in {caller_name()} {problem}"))
+        self._unread_maps.clear()
+
+    def _start(self, origin: Origin, is_task: bool, fn: Any, args: Any, kwargs: Any) -> Any:
+        if (backend := self._backend) is not None:
+            if is_task:
+                return backend.start_task(origin, fn, args, kwargs)
+            if backend.start_thread(job := new_job(origin, fn, args, kwargs)):
+                return job.future
+        _not_open(f"start {name_of(fn)}")
+
+    def _new_map(self, kind: Any, origin: Origin, is_task: bool, fn: Any, items: Any) -> Any:
+        if self._backend is None:
+            _not_open(f"map {name_of(fn)}")
+        if self._limit is None:
+            _misuse("needs a limit to map, which bounds how far it reads: `Group(limit=8)`.")
+        if self._supervisor.on_error is not None:
+            _misuse(
+                "cannot map with on_error, since a failed item would have no result. Drop "
+                "on_error and map to pairs: `group.map(lambda item: catch(fn, item), items)`, or "
+                "`group.map_async(functools.partial(catch_async, fn), items)`."
+            )
+
+        def start(item: object) -> Any:
+            return self._start(sibling_of(origin), is_task, fn, (item,), {})
+
+        results = kind(items, start, self._limit, self._scope, self._unread_maps)
+        self._unread_maps.add(results)
+        return results
 
 
-def _not_open(fn: object) -> NoReturn:
-    _misuse(f"cannot start {name_of(fn)} outside its block. Use `with Group() as group:`.")
+def _not_open(action: str) -> NoReturn:
+    _misuse(f"cannot {action} outside its block. Use `with Group() as group:`.")
 
 
 def _misuse(problem: str) -> NoReturn:

@@ -66,7 +66,6 @@ def go(fn: Any, /, *args: Any, **kwargs: Any) -> Any:
 class _Process:
     """Owns the goroutines that `go` starts. What they do not handle ends it."""
 
-    cancelled = False
     ended = running.pop
 
     def admit(self, task: Task[Any], origin: Origin) -> None:

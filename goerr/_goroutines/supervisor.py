@@ -1,29 +1,36 @@
-"""What a `Group` knows: whether it is cancelled, and all that has gone wrong in it."""
+"""What a `Group` does about failures, and what its block ends with."""
 
 from __future__ import annotations
 
-import queue
 from collections.abc import Callable
-from contextlib import suppress
-from threading import TIMEOUT_MAX
-from types import FrameType
-from typing import TYPE_CHECKING, Any
+from enum import Enum
+from types import CoroutineType
+from typing import Any
 
 from goerr._core.callables import returned_error
 from goerr._core.cancellation import cancel_requests, is_asyncio_cancellation
-from goerr._core.exceptions import Goexit
-from goerr._core.g import current_g, thread_g
+from goerr._core.exceptions import is_goexit
+from goerr._core.g import current_g
 from goerr._core.interrupts import take_lost_panic
 from goerr._core.raising import hide_frame, throw
 from goerr._core.records import PanicRecord, record_for
 from goerr._crash.report import panic_report
 from goerr._crash.stderr import write_stderr
-from goerr._goroutines.failures import combine
-from goerr._goroutines.goroutine import cancellation, is_orderly_end
+from goerr._goroutines.callbacks import Callbacks
+from goerr._goroutines.cancel_scope import CancelScope
+from goerr._goroutines.failures import asks_to_stop, cause_cut_short, combine, panics_among
+from goerr._goroutines.goroutine import cancellation, is_orderly_end, reject_coroutine
+from goerr._goroutines.overdue import OverdueReport
 from goerr._goroutines.signals import is_signal
 
-if TYPE_CHECKING:
-    from goerr._goroutines.taskset import TaskSet
+
+class State(Enum):
+    """How far a group's block has got. A group can be cancelled in any state."""
+
+    NEW = "not entered"
+    BODY = "running its body"
+    WAITING = "waiting for its children"
+    CLOSED = "closed"
 
 
 class Supervisor:
@@ -33,62 +40,20 @@ class Supervisor:
     """
 
     def __init__(self, on_error: Callable[[Exception], object] | None) -> None:
-        self.open: bool | None = None  # `None` until the block is entered.
-        self.cancelled = False
-        self.interrupted = False  # An outer group or a signal cancelled it, not its owner.
-        self.tasks: TaskSet | None = None
-        self.inner_groups: set[Supervisor] = set()  # Those that the children have open.
+        self.state = State.NEW
+        self.scope = CancelScope()
+        self.callbacks = Callbacks()
+        self.on_error = on_error
+        self.failures: list[BaseException] = []  # The parent's too, in order of time.
         self.parent_failure: BaseException | None = None  # The latest.
-        self.verdict: BaseException | None = None  # What the block ends with.
-        self._on_error = on_error
-        self._failures: list[BaseException] = []  # The parent's too, in order of time.
-        self._wake: queue.SimpleQueue[None] = queue.SimpleQueue()
-        self._siblings: set[Supervisor] | None = None
-        self._told_inner_groups = False
-        self._baseline = 0
-        self._parent_panics: dict[FrameType, PanicRecord | None] = {}
-        self._earlier_panics: set[FrameType] = set()
+        self.outcome: BaseException | None = None  # What the block raises.
+        self._report: OverdueReport | None = None
+        self._earlier_cancels = 0  # The parent task's, when the block began.
 
-    def begin(self) -> None:
-        self.open = True
-        self._baseline = cancel_requests()
-        self._parent_panics = thread_g()._panic
-        self._earlier_panics = set(self._parent_panics)
-        g = current_g()
-        self._open_groups = g.open_groups
-        self._open_groups.append(self)
-        owner = g.origin and g.origin.group
-        self._siblings = owner.inner_groups if owner else None
-        if self._siblings is not None:
-            self._siblings.add(self)
-
-    def cancel(self, *, body: bool = False, in_handler: bool = False) -> None:
-        self.cancelled = True
-        self._wake.put(None)
-        if (tasks := self.tasks) is not None:
-            tasks.cancel(body=body, in_handler=in_handler)
-        if not self._told_inner_groups:  # Once: a group that opens later is for cleanup.
-            for group in self.inner_groups.copy():
-                group.interrupt(in_handler=in_handler)
-            self._told_inner_groups = True
-
-    def interrupt(self, *, in_handler: bool) -> None:
-        self.interrupted = True
-        self.cancel(in_handler=in_handler)
-
-    def heed_signals(self) -> None:
-        """Stop if Ctrl-C is running deferred calls in the body, on its way to the block."""
-        for argp, panic in self._parent_panics.copy().items():
-            with suppress(ReferenceError):  # An abandoned coroutine's, as it is collected.
-                is_new = argp not in self._earlier_panics
-                if is_new and any(is_signal(record.exception) for record in panic or ()):
-                    self.interrupt(in_handler=False)
-
-    def wait_for_cancel(self, seconds: float) -> None:
-        if not self.cancelled:
-            with suppress(queue.Empty):
-                self._wake.get(timeout=min(max(seconds, 0), TIMEOUT_MAX))
-                self._wake.put(None)  # For the next sleeper.
+    def begin(self, stop_children: Callable[[bool], None], *, blocks_thread: bool) -> None:
+        self.state = State.BODY
+        self._earlier_cancels = cancel_requests()
+        self.scope.open(stop_children, blocks_thread=blocks_thread)
 
     # What the children report.
 
@@ -101,67 +66,105 @@ class Supervisor:
 
     def failed(self, exception: BaseException) -> None:
         record = record_for(exception, current_g())
-        if (panic := record if record.is_panic else take_lost_panic(record)) is not None:
-            self._panicked(panic.exception)
+        if (panic := exception if record.is_panic else self._hidden_by(record)) is not None:
+            self._panicked(panic)
         if not record.is_panic and not is_orderly_end(exception):
             self.fail(exception)
 
     def fail(self, failure: BaseException) -> None:
-        if self.open:
-            self._failures.append(failure)
-            self.cancel(body=True)
-        else:  # A second Ctrl-C has ended the wait, so nobody is left to raise it.
+        if self.state is State.CLOSED:  # A second Ctrl-C has ended the wait. Nobody will raise it.
             write_stderr(panic_report(PanicRecord(failure, None)))
+            return
+        self.failures.append(failure)
+        self._report = self._report or OverdueReport()
+        self.scope.cancel()
+
+    def call_back(self, fn: Callable[..., object], args: Any, kwargs: Any) -> None:
+        """Make a call that `on_cancel` was given."""
+        try:
+            result = fn(*args, **kwargs)
+            if type(result) is CoroutineType:
+                reject_coroutine(fn, result)
+            self.returned(fn, result)
+        except BaseException as failure:
+            if not is_orderly_end(failure):
+                self.fail(failure)
+            if is_signal(failure):  # It is meant for the code that cancelled the group.
+                raise
+
+    def report_if_overdue(self) -> float | None:
+        """Print a failure that has waited too long. Return when to call again, if ever."""
+        if (report := self._report) is None or not (failures := self.failures.copy()):
+            return None
+        if (seconds := report.seconds_left()) > 0:
+            return seconds
+        failure = (panics_among(failures) or failures)[0]
+        report.print_once(failure, self.scope, in_body=self.state is State.BODY)
+        return None
 
     def _panicked(self, exception: Any) -> None:
-        if self._on_error is None:
+        if self.on_error is None:
             return self.fail(exception)
         try:
-            self._on_error(exception)
+            self.on_error(exception)
         except BaseException as failure:
             self.fail(failure)
         finally:
             del exception  # The traceback of a failure holds this frame.
 
+    def _hidden_by(self, interrupt: PanicRecord) -> BaseException | None:
+        """Return the panic that `interrupt` has cut short, if there is one."""
+        if (lost := take_lost_panic(interrupt)) is not None:
+            return lost.exception
+        return cause_cut_short(interrupt.exception, self.failures)
+
     # What the parent reports, and gets.
 
     def body_ended(self, body: BaseException | None) -> None:
-        if body is None or isinstance(body, Goexit) or self.parent_failure is not None:
+        if self.state is State.BODY:
+            self.state = State.WAITING
+        if body is None or is_goexit(body) or self.parent_failure is not None:
             return  # Nothing to note, or noted already.
         if not self._caused(body):
             self.parent_failed(body)
-        elif (lost := take_lost_panic(record_for(body, current_g()))) is not None:
-            self.parent_failed(lost.exception)
+        elif (lost := self._hidden_by(record_for(body, current_g()))) is not None:
+            self.parent_failed(lost)
 
     def parent_failed(self, failure: BaseException) -> None:
-        self._failures.append(failure)
+        self.failures.append(failure)
         self.parent_failure = failure
-        self.cancel()
+        if isinstance(failure, Exception):
+            self._report = self._report or OverdueReport()
+        self.scope.cancel()
 
     def conclude(self, body: BaseException | None) -> bool:
         """Raise what the block ends with, or report whether to swallow `body`."""
-        self.open = False
-        if self in self._open_groups:
-            self._open_groups.remove(self)
-        if self._siblings is not None:
-            self._siblings.discard(self)
-        self.verdict = combine(self._failures, body)
-        if self.verdict is None and self.interrupted:
-            self.verdict = cancellation()  # The work is not all done, and the parent must know.
-        if self.verdict is None or self.verdict is body:
-            return self.verdict is not body
+        self.state = State.CLOSED
+        self.scope.close()
+        self.callbacks.discard()
+        if self.scope.interrupted and self._would_hide_interruption(body):
+            self.failures.append(cancellation())
+        self.outcome = combine(self.failures, body)
+        if self.outcome is None or self.outcome is body:
+            return self.outcome is not body
         try:
-            throw(self.verdict)
-        except BaseException as verdict:
-            hide_frame(verdict)
+            throw(self.outcome)
+        except BaseException as outcome:
+            hide_frame(outcome)
             raise
 
     def forget(self) -> None:
         """Drop every exception, as its traceback leads back here."""
-        self._failures, self.parent_failure, self.verdict, self.tasks = [], None, None, None
-        self._earlier_panics = set()
+        self.failures, self.parent_failure, self.outcome = [], None, None
+
+    def _would_hide_interruption(self, body: BaseException | None) -> bool:
+        """Report whether the parent could carry on as if nothing had asked it to stop."""
+        if any(map(asks_to_stop, self.failures)):
+            return False
+        is_leaving = isinstance(body, GeneratorExit) or is_goexit(body)
+        return bool(panics_among(self.failures)) or not is_leaving
 
     def _caused(self, exception: BaseException) -> bool:
         """Report whether `exception` is this group's own cancellation, and no other."""
-        ours = self.cancelled and is_asyncio_cancellation(exception)
-        return ours and cancel_requests() <= self._baseline
+        ours = self.scope.cancelled and is_asyncio_cancellation(exception)
+        return ours and cancel_requests() <= self._earlier_cancels

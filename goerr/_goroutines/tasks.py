@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING, Any, Protocol
 
-from goerr._core.exceptions import Goexit
+from goerr._core.exceptions import is_goexit
 from goerr._core.g import Origin, running
 from goerr._core.raising import hide_frame
 from goerr._goroutines.goroutine import cancellation
@@ -19,10 +19,8 @@ _CAN_SHARE_CONTEXT = sys.version_info >= (3, 12)  # With a callback, which saves
 class TaskOwner(Protocol):
     """As `Owner`, for tasks."""
 
-    cancelled: bool
-
     def admit(self, task: Task[Any], origin: Origin) -> Future[None] | None:
-        """Take charge of `task`. Return what it must wait for, if it cannot start now."""
+        """Take charge of a group's `task`. Return what it must wait for, if it cannot start now."""
 
     def returned(self, fn: object, result: object) -> None:
         """Raise if `result`, which is not `None`, stands for a failure."""
@@ -55,20 +53,20 @@ async def _run_task(
     if not task.remove_done_callback(owner.ended):  # `finally` is much cheaper.
         running[task] = origin  # It is eager, and `start_task` does not have it yet.
     try:
-        if (turn := owner.admit(task, origin)) is not None:
-            await turn
-        if owner.cancelled:
-            raise cancellation()
+        if origin.group is not None:
+            if (slot := owner.admit(task, origin)) is not None:
+                await slot
+            if origin.group.cancelled:
+                raise cancellation()
         result = await (fn(*args, **kwargs) if kwargs else fn(*args))
         if result is not None:
             owner.returned(fn, result)
         return result
-    except Goexit as goexit:
-        owner.task_failed(task, goexit)  # It may hide an error that a boundary converted.
-        return None
     except BaseException as exception:
         task.add_done_callback(_mark_retrieved)
-        owner.task_failed(task, exception)
+        owner.task_failed(task, exception)  # Even a Goexit may be hiding an error.
+        if is_goexit(exception):
+            return None
         hide_frame(exception)
         raise
     finally:

@@ -8,7 +8,7 @@ from functools import cache
 from types import CoroutineType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from goerr._core.exceptions import Goexit
+from goerr._core.exceptions import is_goexit
 from goerr._core.g import G, Origin, become, running
 from goerr._core.raising import hide_frame
 from goerr._goroutines.goroutine import Owner, reject_coroutine
@@ -33,10 +33,10 @@ def new_job(origin: Origin, fn: Any, args: tuple[Any, ...], kwargs: dict[str, An
 
 
 def run_job(job: Job, owner: Owner) -> None:
-    """Run `job` on this thread, unless it or its owner has been cancelled."""
+    """Run `job` on this thread, unless it or its group has been cancelled."""
     future = job.future
     result = failure = None
-    if owner.cancelled:
+    if (group := job.origin.group) is not None and group.cancelled:
         future.cancel()
     if not future.set_running_or_notify_cancel():
         running.pop(future, None)
@@ -49,11 +49,9 @@ def run_job(job: Job, owner: Owner) -> None:
             reject_coroutine(job.fn, result)
         if result is not None:
             owner.returned(job.fn, result)
-    except Goexit as goexit:  # It may hide an error that a boundary converted.
-        job.context.run(owner.failed, goexit)
     except BaseException as exception:
-        failure = exception
-        job.context.run(owner.failed, exception)
+        failure = None if is_goexit(exception) else exception
+        job.context.run(owner.failed, exception)  # Even a Goexit may be hiding an error.
         hide_frame(exception)
     finally:
         running.pop(future, None)

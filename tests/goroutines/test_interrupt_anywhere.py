@@ -71,8 +71,7 @@ def interrupted_blocks(block):
         if not wire.tripped:
             assert step > 50 and not isinstance(outcome, KeyboardInterrupt)
             return
-        # Only a child that fails after the signal may take the interrupt's place.
-        assert isinstance(outcome, KeyboardInterrupt) or outcome in log, step
+        assert isinstance(outcome, KeyboardInterrupt), step
         for thread in threading.enumerate():
             if thread.name == "goerr group" and thread.is_alive():
                 thread.join(PATIENCE)
@@ -148,7 +147,7 @@ def test_nor_is_the_interrupt_when_the_child_fails_after_it():
 
     blocks = list(interrupted_blocks(block))
     assert all(error in contexts(outcome) for outcome, log in blocks for error in log)
-    assert any(outcome in log for outcome, log in blocks)
+    assert any(log for _, log in blocks)
 
 
 def test_a_body_that_catches_the_interrupt_still_has_a_working_group():

@@ -1,0 +1,146 @@
+"""Whether a `Group` is cancelled, and whom that reaches: inner groups and channel calls.
+
+Any thread or signal handler may cancel a group, so nothing here takes a lock. A signal may
+also cut a call short, so each can be made again.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from sys import _getframe
+from types import FrameType
+from typing import Protocol
+
+from goerr._core.frames import CO_ASYNC_GENERATOR, CO_GENERATOR, is_internal, outward
+from goerr._core.g import G, current_g, thread_g
+
+
+class Wakeable(Protocol):
+    def wake(self) -> object: ...
+
+
+class CancelScope:
+    """The part of a group that its goroutines can see, as they see a `Context` in Go."""
+
+    __slots__ = (
+        "_generator",
+        "_inner",
+        "_stop_children",
+        "blocks_thread",
+        "cancelled",
+        "interrupted",
+        "lineage",
+        "parent",
+        "waiters",
+    )
+
+    def __init__(self) -> None:
+        self.cancelled = False
+        self.interrupted = False  # An outer group or a signal cancelled it, not its own code.
+        self.blocks_thread = False  # True for `with`, false for `async with`.
+        self.parent: G | None = None  # The goroutine that runs the block, while it does.
+        self.lineage: tuple[CancelScope, ...] = ()  # The groups around this one, then itself.
+        self.waiters: set[Wakeable] = set()
+        self._inner: set[CancelScope] = set()  # At any depth.
+        self._stop_children: Callable[[bool], None] | None = None
+        self._generator: FrameType | None = None  # The one that the block is in, if any.
+
+    def open(self, stop_children: Callable[[bool], None], *, blocks_thread: bool) -> None:
+        """Begin the block in the current goroutine."""
+        self._stop_children = stop_children
+        self.blocks_thread = blocks_thread
+        self._generator = _generator_with_block()
+        self.parent = g = current_g()
+        around = scopes_around(g)
+        self.lineage = (*around, self)
+        for outer in around:
+            if not outer.cancelled:  # A group that opens afterwards may be doing the cleanup.
+                outer._inner.add(self)
+        g.open_groups.append(self)
+
+    def close(self) -> None:
+        """End the block, and let go of everything that leads back to it."""
+        for outer in self.lineage:
+            outer._inner.discard(self)
+        if self.parent is not None and self in self.parent.open_groups:
+            self.parent.open_groups.remove(self)
+        self.lineage = ()
+        self.parent = self._stop_children = self._generator = None
+
+    def cancel(self, *, in_handler: bool = False) -> None:
+        """Cancel this group, and interrupt those that are open inside it."""
+        self.cancelled = True
+        inner = self._inner.copy()
+        for scope in inner:  # All the flags first, since stopping one runs the user's callbacks.
+            scope.interrupted = scope.cancelled = True
+        for scope in self, *inner:
+            scope._stop(in_handler)
+        self._inner.clear()
+
+    def interrupt(self, *, in_handler: bool = False) -> None:
+        """Cancel from outside, so that the block raises `CancelledError`."""
+        self.interrupted = True
+        self.cancel(in_handler=in_handler)
+
+    def _stop(self, in_handler: bool) -> None:
+        for waiter in self.waiters.copy():
+            waiter.wake()
+        self.waiters.clear()  # One that came meanwhile has seen `cancelled` for itself.
+        if (stop_children := self._stop_children) is not None:
+            stop_children(in_handler)
+
+    def _body_is_running(self) -> bool:
+        """Return False in the code that consumes a generator which has yielded in the block."""
+        return self._generator is None or self._generator in outward(_getframe(1))
+
+
+def scopes_around(g: G) -> tuple[CancelScope, ...]:
+    """Return the groups that the current goroutine, `g`, is inside: as a child or as the body."""
+    scopes: tuple[CancelScope, ...]
+    if g.origin is not None and (group := g.origin.group) is not None:
+        scopes = group.lineage or (group,)  # After a second Ctrl-C, a child outlives the block.
+    elif g.is_task:  # Its whole event loop may run in a child, or in the body of a `with`.
+        scopes = scopes_around(thread_g())
+    else:
+        scopes = ()
+    if g.open_groups:
+        scopes += tuple(filter(CancelScope._body_is_running, g.open_groups.copy()))
+    return scopes
+
+
+def finish_cancelling(scopes: tuple[CancelScope, ...]) -> None:
+    """Bring `scopes` up to date before a wait inside them raises `CancelledError`.
+
+    Another thread may be only half way through a `cancel`. And a group that opened after an
+    outer one was cancelled is about to lose a child, so its block must not end as a success.
+    """
+    for outer in scopes:
+        if outer.cancelled:
+            outer.cancel()
+            for inner in scopes:
+                if inner is not outer and outer in inner.lineage:
+                    inner.interrupt()
+
+
+_ENTERING = ("__enter__", "__aenter__")
+
+
+def _generator_with_block() -> FrameType | None:
+    """Return the frame of the generator that is opening a group, unless it is a plain function.
+
+    What a `@contextmanager` yields to is part of its block, so it does not count as one.
+    """
+    generator = None
+    for frame in outward(_getframe(1)):
+        is_generator = frame.f_code.co_flags & (CO_GENERATOR | CO_ASYNC_GENERATOR)
+        if frame.f_globals.get("__name__") == "contextlib":
+            generator = None
+        elif generator is not None:
+            if not (is_generator and is_internal(frame)):
+                break
+            generator = frame  # A chained generator's deferred calls run in its wrapper.
+        elif not (is_internal(frame) or frame.f_code.co_name in _ENTERING):
+            if not is_generator:
+                break
+            generator = frame
+    return generator

@@ -1,0 +1,188 @@
+"""The items and the waiters of one channel, under its lock. Nothing here waits.
+
+An item stays in the channel until a receiver is running and takes it. A send to a waiting
+receiver only adds the item and wakes that receiver, which holds a *reservation* until it
+runs. A reserved item does not count against the size, and no newcomer can take it. If the
+receiver is cancelled instead, the item is still first in line, and the next receiver is woken.
+
+Ctrl-C can stop a method after any call in it. So a waiter is always woken before it is taken
+off its queue: once awake, it takes the lock and works out for itself what has happened.
+"""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections import OrderedDict, deque
+from functools import cache
+from typing import Any, Generic, TypeVar
+from weakref import WeakSet
+
+from goerr._goroutines.waiters import Waiter
+
+T = TypeVar("T")
+
+NOTHING: Any = object()  # No item can be taken now.
+END: Any = object()  # No item will ever come.
+
+
+class ChannelState(Generic[T]):
+    __slots__ = (
+        "__weakref__",
+        "_items",
+        "_lock",
+        "_receivers",
+        "_reserved",
+        "_senders",
+        "broken_by",
+        "closed",
+        "size",
+    )
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.closed = False
+        self.broken_by: BaseException | None = None
+        self._items: deque[T] = deque()
+        self._receivers: OrderedDict[Waiter, None] = OrderedDict()
+        self._senders: OrderedDict[Waiter, T] = OrderedDict()
+        self._reserved: set[Waiter] = set()
+        # Reentrant, since a finalizer or a signal handler may use the channel at any moment.
+        self._lock = threading.RLock()
+        _all_channels().add(self)
+
+    def __len__(self) -> int:
+        with self._lock:
+            return max(len(self._items) - len(self._reserved), 0)
+
+    def put(self, item: T) -> bool:
+        """Add `item` if the channel is open and has room or a receiver. Report whether it did."""
+        with self._lock:
+            if self.closed:
+                return False
+            if self._receivers:
+                self._wake_receiver()
+            if len(self._items) < self.size + len(self._reserved):
+                self._items.append(item)
+                return True
+            return False
+
+    def put_or_queue(self, item: T, sender: Waiter) -> bool | None:
+        """Return True once `item` is sent, `None` if the channel is closed, else False."""
+        with self._lock:
+            outcome: bool | None = False
+            if sender.sent:
+                return True
+            if sender.is_cancelled():
+                pass
+            elif self.put(item):
+                outcome = True
+            elif self.closed:
+                outcome = None
+            elif sender.prepare():
+                self._senders[sender] = item
+                return False
+            self._senders.pop(sender, None)
+            return outcome
+
+    def take(self) -> T:
+        """Return the first item, or `NOTHING` if every item is reserved or there is none."""
+        with self._lock:
+            free = len(self._items) - len(self._reserved)
+            if self._senders and free <= self.size and self._accept_from_sender():
+                free += 1
+            return self._items.popleft() if free > 0 else NOTHING
+
+    def take_or_queue(self, receiver: Waiter) -> T:
+        """Return an item, `END` or `NOTHING`."""
+        with self._lock:
+            item = NOTHING
+            if not receiver.is_cancelled():
+                reserved = self._reserved
+                if receiver in reserved:
+                    reserved.remove(receiver)
+                elif reserved:
+                    reserved.difference_update([r for r in tuple(reserved) if r.is_abandoned()])
+                item = self.take()
+                if item is NOTHING and self.closed:
+                    item = END
+                elif item is NOTHING and receiver.prepare():
+                    self._receivers[receiver] = None
+                    if self.closed or len(self._items) > len(reserved):
+                        receiver.wake()  # A signal handler or a finalizer has just been here.
+                    return item  # type: ignore[no-any-return]
+            self._receivers.pop(receiver, None)
+            return item  # type: ignore[no-any-return]
+
+    def withdraw(self, waiter: Waiter) -> None:
+        """Forget a waiter that has given up, and pass on any item that was reserved for it."""
+        with self._lock:
+            self._senders.pop(waiter, None)
+            self._receivers.pop(waiter, None)
+            self._reserved.discard(waiter)
+            if len(self._items) > len(self._reserved):
+                self._wake_receiver()
+
+    def close(self, broken_by: BaseException | None) -> bool:
+        """Close the channel and wake everyone. Return False if it was closed already."""
+        with self._lock:
+            if self.closed:
+                return False
+            for waiter in *self._receivers, *self._senders:
+                waiter.wake()
+            self.broken_by = broken_by
+            self.closed = True
+            # Any receiver may now take any item. Otherwise one could find the end and leave,
+            # just before another is cancelled and gives up its reservation.
+            self._forget_waiters()
+            return True
+
+    def _wake_receiver(self) -> None:
+        """Give a reservation to the first receiver that can still use one."""
+        receivers = self._receivers
+        while receiver := next(iter(receivers), None):
+            if not receiver.is_cancelled() and receiver.wake():
+                self._reserved.add(receiver)
+                receivers.pop(receiver, None)
+                return
+            receivers.pop(receiver, None)
+
+    def _accept_from_sender(self) -> bool:
+        """Add the item of the first sender that is still waiting. Report whether there was one."""
+        senders = self._senders
+        while sender := next(iter(senders), None):
+            if not sender.is_cancelled() and sender.wake() and sender in senders:
+                # No call comes between these steps, so no signal can.
+                item = senders[sender]
+                del senders[sender]
+                sender.sent = True
+                self._items.append(item)
+                return True
+            senders.pop(sender, None)
+        return False
+
+    def _forget_waiters(self) -> None:
+        self._reserved.clear()
+        self._receivers.clear()
+        self._senders.clear()
+
+    def _reset_after_fork(self) -> None:
+        """The threads that held the lock or were waiting do not exist in the child."""
+        self._lock = threading.RLock()
+        self._forget_waiters()
+
+
+_channels: WeakSet[ChannelState[Any]] = WeakSet()
+
+
+@cache
+def _all_channels() -> WeakSet[ChannelState[Any]]:
+    """Return the live channels. The first one made arranges for a fork to reset them."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=_reset_all_after_fork)
+    return _channels
+
+
+def _reset_all_after_fork() -> None:
+    for channel in _channels:
+        channel._reset_after_fork()

@@ -1,0 +1,222 @@
+"""The back end of `async with Group()`: children are tasks, or threads that the loop counts.
+
+`asyncio.TaskGroup` cannot serve: it has no limit, knows nothing of threads, and wraps
+the first failure in an `ExceptionGroup`, where `recover()` would not find it.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import sys
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from threading import get_ident
+from typing import Any
+
+from goerr._core.cancellation import shield
+from goerr._core.g import Origin, g_of, running
+from goerr._core.raising import link_contexts
+from goerr._goroutines.goroutine import refuse_task_from_thread
+from goerr._goroutines.limit import Limit
+from goerr._goroutines.signals import follows_second_signal
+from goerr._goroutines.supervisor import State, Supervisor
+from goerr._goroutines.tasks import start_task
+from goerr._goroutines.thread_pool import ThreadPool
+from goerr._goroutines.threads import Job
+
+_RETRY_SECONDS = 0.01
+
+# From Python 3.14, these tell `asyncio pstree` which task waits for which.
+_add_awaiter = getattr(asyncio, "future_add_to_awaited_by", None)
+_discard_awaiter = getattr(asyncio, "future_discard_from_awaited_by", None)
+
+
+class TaskBackend:
+    """Its state belongs to the event loop. Other threads reach it through callbacks."""
+
+    def __init__(self, limit: int | None, supervisor: Supervisor) -> None:
+        self.returned = supervisor.returned
+        self._supervisor = supervisor
+        self._loop = asyncio.get_running_loop()
+        self._thread = get_ident()
+        self._parent: Any = asyncio.current_task()
+        self._handling = sys.exception()  # What the parent was handling before the block.
+        self._limit = None if limit is None else Limit(self._loop, limit)
+        self._pool: ThreadPool | None = None
+        self._uncancelled: dict[asyncio.Task[Any], None] = {}
+        self._cancelled_body = False
+        self._unfinished = 0
+        self._all_done: asyncio.Future[None] | None = None
+        self._timer: asyncio.TimerHandle | None = None
+
+    # Children that are tasks. `TaskOwner` describes the calls that come back.
+
+    def start_task(self, origin: Origin, fn: Any, args: Any, kwargs: Any) -> asyncio.Task[Any]:
+        if get_ident() != self._thread:
+            refuse_task_from_thread(fn)
+        self._count_in(origin)
+        return start_task(self._loop, self, origin, fn, args, kwargs)
+
+    def admit(self, task: asyncio.Task[Any], origin: Origin) -> asyncio.Future[None] | None:
+        self._uncancelled[task] = None
+        if _add_awaiter is not None:
+            _add_awaiter(task, self._parent)
+        if self._limit is None or self._supervisor.scope.cancelled:
+            return None
+        return self._limit.slot_awaited_by(origin.id)
+
+    def task_failed(self, task: asyncio.Task[Any], exception: BaseException) -> None:
+        self._uncancelled.pop(task, None)
+        self._supervisor.failed(exception)
+        if isinstance(exception, KeyboardInterrupt | SystemExit):
+            # The parent will raise it. From here it would stop the loop.
+            raise asyncio.CancelledError from exception
+
+    def ended(self, task: asyncio.Task[Any], /) -> None:
+        self._uncancelled.pop(task, None)
+        if _discard_awaiter is not None:
+            _discard_awaiter(task, self._parent)
+        self._count_out(running.pop(task))
+
+    # Children that are threads. `PoolListener` describes the calls that come back.
+
+    def start_thread(self, job: Job) -> bool:
+        if get_ident() == self._thread:
+            self._queue_job(job)
+        else:
+            self._call_soon(self._queue_job, job)
+        return True
+
+    def job_starting(self) -> None:
+        """It has had its slot since `_submit`."""
+
+    def job_ended(self, origin: Origin) -> None:
+        self._call_soon(self._count_out, origin)
+
+    def _queue_job(self, job: Job) -> None:
+        self._count_in(job.origin)
+        if self._limit is not None and (slot := self._limit.slot_awaited_by(job.origin.id)):
+            slot.add_done_callback(lambda _: self._submit(job))
+        else:
+            self._submit(job)
+
+    def _submit(self, job: Job) -> None:
+        supervisor = self._supervisor
+        if supervisor.state is not State.CLOSED and not supervisor.scope.cancelled:
+            # The pool needs no limit of its own, since only a job with a slot gets here.
+            self._pool = self._pool or ThreadPool(None, supervisor, self)
+            try:
+                self._pool.submit(job)
+                return
+            except RuntimeError as no_thread:
+                supervisor.fail(no_thread)
+        job.future.cancel()
+        job.future.set_running_or_notify_cancel()  # Wakes `concurrent.futures.wait`.
+        self._count_out(job.origin)
+
+    def _call_soon(self, callback: Callable[..., object], *args: object) -> None:
+        with suppress(RuntimeError):  # A second Ctrl-C has closed the loop.
+            self._loop.call_soon_threadsafe(callback, *args)
+
+    # Counting both kinds.
+
+    def _count_in(self, origin: Origin) -> None:
+        self._unfinished += 1
+        if self._limit is not None:
+            self._limit.request(origin.id)
+
+    def _count_out(self, origin: Origin) -> None:
+        self._unfinished -= 1
+        if self._limit is not None:
+            self._limit.release(origin.id)
+        if not self._unfinished and self._all_done is not None and not self._all_done.done():
+            self._all_done.set_result(None)
+
+    # Cancelling.
+
+    def stop_children(self, in_handler: bool) -> None:
+        # A signal handler may have stopped the loop in the middle of anything, or in its sleep.
+        if not in_handler and get_ident() == self._thread and asyncio.current_task(self._loop):
+            self._cancel_tasks()
+        else:
+            self._call_soon(self._cancel_tasks)
+
+    def _cancel_tasks(self) -> None:
+        """Cancel each task once. A second time would cut its deferred awaits.
+
+        A body that is awaiting a child passes its cancellation on, so both come together.
+        """
+        supervisor = self._supervisor
+        self._uncancelled = {t: None for t in [*self._uncancelled] if not self._try_cancel(t)}
+        must_cancel_body = supervisor.state is State.BODY and bool(supervisor.failures)
+        if must_cancel_body and not self._cancelled_body:
+            self._cancelled_body = self._try_cancel(self._parent)
+        supervisor.callbacks.call_pending()
+        seconds_to_report = supervisor.report_if_overdue()
+        must_retry = self._uncancelled or (must_cancel_body and not self._cancelled_body)
+        self._look_again_in(_RETRY_SECONDS if must_retry else seconds_to_report)
+
+    def _try_cancel(self, task: asyncio.Task[Any]) -> bool:
+        """Cancel `task`, or return False if that must wait."""
+        g = g_of(task)
+        is_running = getattr(task.get_coro(), "cr_running", False)
+        if is_running and (task is self._parent or g.met_broken_channel):
+            # Decide once it is suspended. A body may leave the block without another await.
+            self._loop.call_soon(self._cancel_tasks)
+            return False
+        if g.met_broken_channel and is_running_deferred_calls(task):
+            # The producer and its consumers all fail at about the same time. Whichever the
+            # group hears of first must not cut the cleanup of the others.
+            return False
+        task.cancel()
+        return True
+
+    def _look_again_in(self, seconds: float | None) -> None:
+        if self._timer is not None:
+            self._timer.cancel()
+        if seconds is None or self._supervisor.state is State.CLOSED:
+            self._timer = None
+        else:
+            self._timer = self._loop.call_later(seconds, self._cancel_tasks)
+
+    # Waiting.
+
+    def leave_body(self) -> None:
+        if self._cancelled_body:
+            self._parent.uncancel()
+
+    async def join(self) -> None:
+        """Wait for every child, however often the parent is cancelled meanwhile."""
+        supervisor = self._supervisor
+        while not follows_second_signal(supervisor.parent_failure, since=self._handling):
+            earlier = supervisor.parent_failure
+            try:
+                # A cancelled anyio scope would otherwise cancel this wait on every turn.
+                with (isinstance(earlier, asyncio.CancelledError) and shield()) or nullcontext():
+                    await self._wait()
+                break
+            except BaseException as interrupt:
+                if earlier is not None:
+                    link_contexts([interrupt, earlier])
+                supervisor.parent_failed(interrupt)
+                if isinstance(interrupt, GeneratorExit):  # There is no way to await.
+                    break
+        if supervisor.scope.cancelled:  # The loop may not have heard of it yet.
+            supervisor.callbacks.call_pending()
+        self._look_again_in(None)
+        if self._pool is not None:
+            self._pool.close()
+
+    async def _wait(self) -> None:
+        while self._unfinished:
+            self._all_done = self._loop.create_future()
+            await self._all_done
+        if self._supervisor.scope.interrupted:
+            # The parent's own cancellation is on its way. Let it land here, and not in one
+            # of the parent's deferred awaits.
+            await asyncio.sleep(0)
+
+
+def is_running_deferred_calls(task: asyncio.Task[Any]) -> bool:
+    """Report whether `task`, which is suspended, is awaiting in the cleanup of a failed scope."""
+    return bool(g_of(task)._panic)

@@ -1,0 +1,59 @@
+"""The back end of `with Group()`: every child is a thread."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any, NoReturn
+
+from goerr._core.g import Origin, thread_g
+from goerr._goroutines.goroutine import refuse_task_from_thread
+from goerr._goroutines.signals import is_second_signal, is_signal
+from goerr._goroutines.supervisor import Supervisor
+from goerr._goroutines.thread_pool import ThreadPool
+from goerr._goroutines.threads import Job
+
+
+class ThreadBackend:
+    """The limit is the number of threads in its pool."""
+
+    def __init__(self, limit: int | None, supervisor: Supervisor) -> None:
+        self._supervisor = supervisor
+        self._pool = ThreadPool(limit, supervisor, self)
+        self._parent_panics = thread_g()._panic
+        self._earlier_panics = set(self._parent_panics)
+
+    def start_task(self, origin: Origin, fn: Any, args: Any, kwargs: Any) -> NoReturn:
+        refuse_task_from_thread(fn)
+
+    def start_thread(self, job: Job) -> bool:
+        return self._pool.submit(job)
+
+    def stop_children(self, in_handler: bool) -> None:
+        """Nothing can stop a thread from outside, but for what the user's callbacks do."""
+        self._supervisor.callbacks.call_pending()
+
+    def join(self) -> None:
+        """Wait for every child, unless a second Ctrl-C has come."""
+        supervisor = self._supervisor
+        if not (is_second_signal(supervisor.parent_failure) or self._pool.is_forked_copy()):
+            self._pool.join()
+            if supervisor.scope.cancelled:  # A thread outside the group may have just begun it.
+                supervisor.callbacks.call_pending()
+            supervisor.callbacks.wait()
+        self._pool.close()
+
+    def job_starting(self) -> None:
+        if self._parent_panics and self._parent_is_unwinding_a_signal():
+            self._supervisor.scope.interrupt()  # After Ctrl-C, queued children do not start.
+
+    def job_ended(self, origin: Origin) -> None:
+        """The pool does all the counting."""
+
+    def _parent_is_unwinding_a_signal(self) -> bool:
+        """Report whether Ctrl-C is running deferred calls in the body, on its way to the block."""
+        for frame, panic in self._parent_panics.copy().items():
+            with suppress(ReferenceError):  # An abandoned coroutine's, as it is collected.
+                is_new = frame not in self._earlier_panics
+                if is_new and any(is_signal(record.exception) for record in panic or ()):
+                    return True
+        return False

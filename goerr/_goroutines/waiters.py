@@ -1,0 +1,212 @@
+"""How a thread or a task waits for a channel or a map, and why it gives up.
+
+A waiter serves one call, in this loop:
+
+    while the call cannot go ahead:
+        if waiter.prepare():
+            put the waiter where the other side will wake it
+        waiter.wait()  # Raises if `prepare` said no.
+
+A wake-up promises nothing, so one too many does no harm. It takes no lock, so a signal
+handler can make it.
+"""
+
+from __future__ import annotations
+
+import queue  # Looked up on use, as gevent may patch it later.
+import threading
+from sys import modules
+from time import monotonic
+from typing import TYPE_CHECKING, Any
+
+from goerr._core.exceptions import UsageError
+from goerr._core.frames import caller_name
+from goerr._core.g import G, current_g, g_of, trio_task
+from goerr._goroutines.cancel_scope import CancelScope, finish_cancelling, scopes_around
+from goerr._goroutines.goroutine import SIGNAL_CHECK_SECONDS, cancellation, running_loop
+
+if TYPE_CHECKING:
+    from asyncio import Future
+
+
+class Waiter:
+    """What threads and tasks have in common."""
+
+    __slots__ = ("_deadline", "_g", "_prepared", "_reason", "_scopes", "sent")
+
+    def __init__(self, g: G, reason: str | None, timeout: float | None, only: CancelScope | None):
+        """`reason` is what a stack dump shows. It follows `only`, or else every group around."""
+        self.sent = False  # A receiver has taken the item that this sender was waiting with.
+        self._g = g
+        self._reason = reason
+        self._deadline = None if timeout is None else monotonic() + timeout
+        self._scopes = scopes_around(g) if only is None else (only,)
+        self._prepared = False
+
+    def wake(self) -> bool:
+        """End the wait. Return False if the waiter will never come back for an item."""
+        raise NotImplementedError
+
+    def is_abandoned(self) -> bool:
+        """Report whether the waiter's event loop has closed under it."""
+        return False
+
+    def is_cancelled(self) -> bool:
+        for scope in self._scopes:  # noqa: SIM110 (`any` takes several times as long.)
+            if scope.cancelled:
+                return True
+        return False
+
+    def prepare(self) -> bool:
+        """Report whether the call may wait."""
+        in_time = self._deadline is None or monotonic() < self._deadline
+        self._prepared = in_time and not self.is_cancelled()
+        return self._prepared
+
+    def _begin_wait(self) -> bool:
+        """Let the groups find this waiter. Return False if one was cancelled before it could."""
+        self._prepared = False
+        self._g.waiting = self._reason
+        for scope in self._scopes:
+            scope.waiters.add(self)
+        return not self.is_cancelled()
+
+    def _end_wait(self) -> None:
+        self._g.waiting = None
+        for scope in self._scopes:
+            scope.waiters.discard(self)
+
+    def _timed_out(self) -> TimeoutError:
+        return TimeoutError(f"{self._reason} timed out")
+
+
+class ThreadWaiter(Waiter):
+    __slots__ = ("_wakeups",)
+
+    def __init__(
+        self, reason: str | None, timeout: float | None, only: CancelScope | None = None
+    ) -> None:
+        Waiter.__init__(self, current_g(), reason, timeout, only)
+        self._wakeups: queue.SimpleQueue[None] = queue.SimpleQueue()
+
+    def wake(self, _: object = None) -> bool:
+        self._wakeups.put(None)
+        return True
+
+    def would_stall_loop(self) -> bool:
+        """Report whether waiting would stop an event loop that nothing else is stopping."""
+        if running_loop() is None and not ("trio" in modules and trio_task()):
+            return False
+        return not any(scope.blocks_thread for scope in self._g.open_groups)
+
+    def wait(self) -> None:
+        if not self._prepared:
+            if self.is_cancelled():
+                finish_cancelling(self._scopes)
+                raise cancellation()
+            raise self._timed_out()
+        seconds = None
+        if self._deadline is not None:
+            seconds = min(max(self._deadline - monotonic(), 0), threading.TIMEOUT_MAX)
+        if threading.get_ident() == threading.main_thread().ident:
+            seconds = (
+                SIGNAL_CHECK_SECONDS if seconds is None else min(seconds, SIGNAL_CHECK_SECONDS)
+            )
+        try:
+            if self._begin_wait():
+                self._wakeups.get(True, seconds)
+        except queue.Empty:
+            pass
+        finally:
+            self._end_wait()
+
+
+class ChannelThreadWaiter(ThreadWaiter):
+    """A blocking channel call, which must not wait on an event loop's own thread."""
+
+    __slots__ = ()
+
+    def prepare(self) -> bool:
+        may_wait = Waiter.prepare(self)
+        if may_wait and self.would_stall_loop():
+            raise UsageError(
+                f"A blocking {self._reason} in {caller_name()} would stop the event loop. Write "
+                "`await ch.send_async(x)`, `await ch.recv_async()` or `async for x in ch`, or "
+                "make the call from a thread."
+            )
+        return may_wait
+
+
+class TaskWaiter(Waiter):
+    __slots__ = ("_future", "_loop", "_task", "_thread")
+
+    def __init__(
+        self, reason: str | None, timeout: float | None, only: CancelScope | None = None
+    ) -> None:
+        loop = running_loop()
+        task = loop and modules["asyncio.tasks"].current_task(loop)
+        if loop is None or task is None:
+            raise UsageError(
+                f"{caller_name()} can await a channel or a map only in an asyncio task. Elsewhere, "
+                "call `ch.send(x)`, `ch.recv()` or `group.map(fn, items)` from a thread."
+            )
+        Waiter.__init__(self, g_of(task), reason, timeout, only)
+        self._loop = loop
+        self._task: Any = task
+        self._thread = threading.get_ident()
+        self._future: Future[None] | None = None
+
+    def prepare(self) -> bool:
+        self._future = self._loop.create_future()
+        return Waiter.prepare(self)
+
+    def wake(self) -> bool:
+        if self._future is not None and self._future.cancelled():
+            return False
+        loop = self._loop
+        # Outside a task, this may be a signal handler that has to wake the loop too.
+        if threading.get_ident() == self._thread and modules["asyncio.tasks"].current_task(loop):
+            self.resume()
+            return True
+        try:
+            loop.call_soon_threadsafe(self.resume)
+        except RuntimeError:  # The loop is closed.
+            return False
+        return True
+
+    def resume(self, _: object = None) -> None:
+        """As `wake`, from the event loop itself."""
+        if self._future is not None and not self._future.done():
+            self._future.set_result(None)
+
+    def is_abandoned(self) -> bool:
+        return self._loop.is_closed()
+
+    async def wait(self) -> None:
+        if not self._prepared:
+            if self.is_cancelled():
+                finish_cancelling(self._scopes)
+                # If that cancelled this task, let it land here, and not in a deferred await.
+                await modules["asyncio"].sleep(0)
+                raise cancellation()
+            raise self._timed_out()
+        timer = None
+        if self._deadline is not None:
+            timer = self._loop.call_later(self._deadline - monotonic(), self.resume)
+        try:
+            if self._begin_wait() and self._future is not None:
+                await self._future
+        finally:
+            self._end_wait()
+            if timer is not None:
+                timer.cancel()
+
+    def postpone(self, cancelled: BaseException) -> None:
+        """Have the task cancelled at its next await instead, unless a timeout ends first."""
+        task, requests, message = self._task, self._task.cancelling(), cancelled.args[:1]
+
+        def cancel_again() -> None:
+            if task.cancelling() >= requests and task.cancel(*message):
+                task.uncancel()  # It is the same request, and must be counted once.
+
+        self._loop.call_soon(cancel_again)

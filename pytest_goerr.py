@@ -9,46 +9,77 @@ from __future__ import annotations
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from typing import Any
 
 import pytest
 
 _LEAK_GRACE_SECONDS = 0.5
 
+_FIRST_ID = pytest.StashKey[int]()  # Goroutines with a higher id were started by the test.
+_IN_CALL = pytest.StashKey[bool]()
+_LEAKS = pytest.StashKey[list[str]]()
+
+
+class Run:
+    """Collects the crashes of one process until a test, or the session, takes the blame."""
+
+    def __init__(self) -> None:
+        self._reports: deque[str] = deque()
+        self.session: pytest.Session | None = None
+
+    def add_crash(self, report: str) -> None:
+        self._reports.append(report)
+
+    def is_failure(self, exception: BaseException) -> bool:
+        """Report whether it is from `pytest.fail`, as when `pytest.raises` sees nothing raised."""
+        if isinstance(exception, BaseExceptionGroup):
+            return any(map(self.is_failure, exception.exceptions))
+        is_expected = isinstance(exception, pytest.xfail.Exception)
+        return isinstance(exception, pytest.fail.Exception) and not is_expected
+
+    def take_crashes(self) -> list[str]:
+        return [self._reports.popleft() for _ in range(len(self._reports))]
+
+
 # goerr looks here before it crashes. By process id: a forked child has nobody to read
 # its reports, so it does end.
-runners: dict[int, Callable[[str], object]] = {}
-
-_reports: deque[str] = deque()
-_first_ids: dict[object, int] = {}  # For each test that is watched for leaks.
+runs: dict[int, Run] = {}
 
 
 def pytest_configure(config: pytest.Config) -> None:
     process = os.getpid()
-    if process not in runners:  # It is there in a run that a test has started.
-        runners[process] = _reports.append
-        config.add_cleanup(lambda: _resign(process))
+    if process not in runs:  # It is there already if a test has called `pytest.main`.
+        runs[process] = Run()
+        config.add_cleanup(lambda: _show_late_crashes(runs.pop(process)))
 
 
 @pytest.fixture
-def no_goroutine_leaks(request: pytest.FixtureRequest) -> Generator[None]:
+def no_goroutine_leaks(request: pytest.FixtureRequest) -> None:
     """Fail the test if a goroutine that it started is still running when it returns."""
-    _first_ids[request.node] = _next_id()
+    request.node.stash[_FIRST_ID] = _next_id()
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, None]:
+    # Only around the call: a fixture's goroutines are its own affair, and by teardown an
+    # async plugin has cancelled the tasks that leaked.
+    if _FIRST_ID in item.stash:
+        item.stash[_FIRST_ID] = _next_id()
+    item.stash[_IN_CALL] = True
     yield
-    del _first_ids[request.node]
+    item.stash[_IN_CALL] = False
+    if _FIRST_ID in item.stash:
+        item.stash[_LEAKS] = _leaks(item.stash[_FIRST_ID])
 
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     report = (yield).get_result()
-    problems = []
-    if item in _first_ids:
-        if report.when == "setup":
-            _first_ids[item] = _next_id()  # A fixture's goroutines are its own affair.
-        else:  # Not at teardown: by then an async plugin has cancelled the tasks that leaked.
-            problems += _leaks(_first_ids[item])
-    problems += _crashes()
+    if item.stash.get(_IN_CALL, False):
+        return  # This is a subtest's report. The test's own comes later.
+    problems = item.stash.get(_LEAKS, []) + _describe(_run().take_crashes())
+    item.stash[_LEAKS] = []
     if problems and report.failed:
         report.sections.append(("goerr", "\n".join(problems)))
     elif problems:
@@ -56,26 +87,39 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
         vars(report).pop("wasxfail", None)
 
 
+@pytest.hookimpl(trylast=True)
 def pytest_sessionfinish(session: pytest.Session) -> None:
-    if _show_late_crashes():
-        session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+    run = _run()
+    run.session = session
+    if hasattr(session.config, "workeroutput"):  # xdist ignores a worker's own exit status.
+        session.config.workeroutput["goerr_crashes"] = run.take_crashes()
+    else:
+        _show_late_crashes(run)
 
 
-def _resign(process: int) -> None:
-    del runners[process]
-    _show_late_crashes()
+@pytest.hookimpl(optionalhook=True)
+def pytest_testnodedown(node: Any) -> None:
+    """Take the crashes that an xdist worker had after its last test."""
+    for report in getattr(node, "workeroutput", {}).pop("goerr_crashes", []):
+        _run().add_crash(report)
 
 
-def _show_late_crashes() -> bool:
-    if late := _crashes():
+def _run() -> Run:
+    """A plugin that runs each test in a fork finds no entry, and has no crashes to show."""
+    return runs.get(os.getpid()) or Run()
+
+
+def _show_late_crashes(run: Run) -> None:
+    if late := _describe(run.take_crashes()):
         from goerr._crash.stderr import write_stderr
 
         write_stderr("\n".join(["\nAfter the last test:", *late]))
-    return bool(late)
+        if run.session is not None:
+            run.session.exitstatus = run.session.exitstatus or pytest.ExitCode.TESTS_FAILED
 
 
-def _crashes() -> list[str]:
-    return [f"A goroutine crashed:\n\n{_reports.popleft()}" for _ in range(len(_reports))]
+def _describe(reports: list[str]) -> list[str]:
+    return [f"A goroutine crashed:\n\n{report}" for report in reports]
 
 
 def _next_id() -> int:

@@ -1,6 +1,8 @@
-"""`stack`, and the look at other goroutines, whose frames may change as we read them."""
+"""`stack`, and the stacks of other goroutines, whose frames may change as we read them."""
 
-import gc
+from __future__ import annotations
+
+import os
 import sys
 import threading
 import time
@@ -10,6 +12,13 @@ from typing import Any
 
 from goerr._core.frames import WRAPPER, is_internal, outward
 from goerr._core.g import G, asyncio_task, current_g, g_of, running
+from goerr._crash.cpython import (
+    frames_held_still,
+    gil_is_off,
+    innermost_frames,
+    loop_run_by,
+    target_of_thread,
+)
 from goerr._crash.stacks import (
     ENTRY_POINTS,
     down_to_root,
@@ -22,7 +31,8 @@ from goerr._crash.tracebacks import Frames, with_panics
 _STEADY_SECONDS = 0.02
 _CHANCES_TO_SETTLE = 10
 
-_reading = threading.RLock()
+# One reader at a time. By process id, as a fork would copy a single lock while it is held.
+_reading: dict[int, threading.RLock] = {}
 
 
 def stack(all: bool = False) -> str:
@@ -44,19 +54,12 @@ def format_goroutines(ids: Container[int]) -> str:
 
 
 def other_goroutines(internal: bool, only: Container[int] | None = None) -> list[str]:
-    # In 3.11 a collection can start inside `f_back`, and let the frame's thread move on.
-    with _reading:
-        collecting = gc.isenabled()
-        try:
-            gc.disable()
-            others = {
-                g.id: format_goroutine(g, getattr(g, "waiting", None) or state, frames, internal)
-                for g, state, frames in _read_stacks()
-                if only is None or g.id in only
-            }
-        finally:
-            if collecting:
-                gc.enable()
+    with _reading.setdefault(os.getpid(), threading.RLock()), frames_held_still():
+        others = {
+            g.id: format_goroutine(g, g.waiting or state, frames, internal)
+            for g, state, frames in _read_stacks()
+            if only is None or g.id in only
+        }
     return [others[number] for number in sorted(others)]
 
 
@@ -69,7 +72,7 @@ def _read_stacks() -> Iterator[tuple[G, str, Frames | None]]:
             frames = down_to_root(innermost[thread.ident], None)
             if thread is threading.main_thread() or not _is_helper(thread, frames):
                 yield g_of(thread), "runnable", with_lines(frames)
-        elif _gil_is_off() and thread.is_alive():
+        elif gil_is_off() and thread.is_alive():
             yield g_of(thread), "running", None
     stacks = [*innermost.values(), sys._getframe(1)]
     # After the threads, since an async `main` has the id of the thread that runs its loop.
@@ -81,10 +84,6 @@ def _read_stacks() -> Iterator[tuple[G, str, Frames | None]]:
                 yield g_of(task), "running", None
 
 
-def _gil_is_off() -> bool:
-    return not getattr(sys, "_is_gil_enabled", lambda: True)()
-
-
 def _readable_threads() -> dict[int, FrameType]:
     """Return each thread's innermost frame, where that can be read.
 
@@ -92,7 +91,7 @@ def _readable_threads() -> dict[int, FrameType]:
     alone any thread that has not stood still for a moment.
     """
     now = steady = _other_threads()
-    for _ in range(_CHANCES_TO_SETTLE if _gil_is_off() else 0):
+    for _ in range(_CHANCES_TO_SETTLE if gil_is_off() else 0):
         time.sleep(_STEADY_SECONDS)
         earlier, now = now, _other_threads()
         steady = {ident: frame for ident, frame in now.items() if earlier.get(ident) is frame}
@@ -102,7 +101,7 @@ def _readable_threads() -> dict[int, FrameType]:
 
 
 def _other_threads() -> dict[int, FrameType]:
-    frames = sys._current_frames()
+    frames = innermost_frames()
     frames.pop(threading.get_ident(), None)
     return frames
 
@@ -113,7 +112,7 @@ def _is_helper(thread: threading.Thread, innermost_first: list[FrameType]) -> bo
         if frame.f_globals is not vars(threading):
             return is_internal(frame) and frame.f_code.co_name not in (*ENTRY_POINTS, WRAPPER)
     # It is starting, ending, or was given a function that has no frame of its own here.
-    target = vars(thread).get("_target", ...)  # A thread deletes it as it ends.
+    target = target_of_thread(thread)
     return target is ... or str(getattr(target, "__module__", "")).startswith("goerr.")
 
 
@@ -123,13 +122,9 @@ def _loops(threads: Iterable[FrameType]) -> dict[Any, bool]:
     `gc.get_objects` is no way to find tasks: it returns those that are half built too.
     """
     found = {handle.get_loop() for handle in running.copy() if hasattr(handle, "get_loop")}
-    loops = {loop: not (_gil_is_off() and loop.is_running()) for loop in found}
+    loops = {loop: not (gil_is_off() and loop.is_running()) for loop in found}
     for frame in (frame for innermost in threads for frame in outward(innermost)):
-        match frame.f_code.co_qualname:
-            case "BaseEventLoop.run_forever":
-                loops[frame.f_locals["self"]] = True
-            case "Runner.run" if frame.f_globals["__name__"] == "asyncio.runners":
-                loops[frame.f_locals["self"]._loop] = True  # uvloop has no frames of its own.
+        loops[loop_run_by(frame)] = True
     if (current := asyncio_task()) is not None:
         loops[current.get_loop()] = True
     return {loop: readable for loop, readable in loops.items() if loop and not loop.is_closed()}

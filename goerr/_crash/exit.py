@@ -1,84 +1,115 @@
 """End the process at once, as Go does, without losing text that was already written."""
 
 import atexit
-import gc
-import io
 import os
-import sys
+import signal
 import threading
 import time
-from collections import deque
-from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cache, partial
-from itertools import chain, compress, repeat
-from operator import call
-from typing import Any, NoReturn
+from functools import cache
+from typing import NoReturn
 
 from goerr._core.g import g_of, running
-from goerr._crash.stderr import write_stderr
+from goerr._crash.cpython import (
+    close_process_pools,
+    handled_exceptions,
+    leave_event_loop,
+    run_atexit_handlers,
+)
+from goerr._crash.flushing import flush_everything, flush_stdout
+from goerr._crash.forks import in_forked_child
+from goerr._crash.stderr import Report, ReportWriter
+from goerr._crash.watchdog import TIME_LIMIT, Step, Watchdog
+from goerr._crash.workers import kill_workers, stop_workers_at_exit
 
-# In seconds. A crash takes at most PATIENCE, and then one more round of flushing.
-_PATIENCE = 3.5
-_FLUSH_TIME = 1.0
-_STUCK_AFTER = 0.1
+_SECONDS_FOR_PANICS = 1.0
+_POLL_SECONDS = 0.01
 
-_ending = threading.Lock()  # Taken for good by whoever ends the process.
-_ender: int | None = None
-_status = 0
-_handlers_done = threading.Event()
+# Who is ending the process: a crash, or `None` for a normal exit. The first to `setdefault`
+# wins. It is keyed by process id, so a child that is forked meanwhile starts with no entry.
+_exits: dict[int, Watchdog | None] = {}
+_main_ran_handlers: set[int] = set()  # Process ids, likewise.
 
 
-def end_process(status: int, message: Callable[[], str], *, run_atexit: bool) -> NoReturn:
-    """Print `message()`, flush everything and exit. Only the first caller gets to."""
-    global _ender, _status
-    if not _ending.acquire(blocking=False):
-        if _ender != threading.get_ident():
-            _park()
-        _give_up()  # An `atexit` handler has failed in turn.
+def end_process(
+    status: int, report: Report, *, run_atexit: bool, notify: Step | None = None
+) -> NoReturn:
+    """Write `report`, call `notify`, clean up and exit. Only the first caller gets to."""
+    _ignore_signals()
+    watchdog = Watchdog(status)
+    first = _exits.setdefault(os.getpid(), watchdog)
+    if first is None and _on_main_thread():
+        _exits[os.getpid()] = watchdog  # A finalizer has crashed, late in a normal exit.
+    elif first is not watchdog:
+        if first is not None and is_ending_here():
+            first.flush_and_exit()  # A hook or an `atexit` handler has crashed in turn.
+        _wait_for_the_end()
     try:
-        _ender, _status = threading.get_ident(), status
-        main_runs_handlers = _main_is_exiting()
-        if not main_runs_handlers:
-            atexit.register(_hold_main)
-        # Not a daemon, so that main waits for it rather than exit with its own status.
-        _start(_watchdog, daemon=False)
-        _attempt([lambda: sys.stdout.flush()], _STUCK_AFTER)
-        write_stderr(message())
-        if main_runs_handlers:
-            # No flush yet: listing all objects would keep `_LastHandler` from stopping main.
-            _handlers_done.wait(_PATIENCE if run_atexit else _STUCK_AFTER)
-        elif run_atexit:
-            flush_everything()  # Also before, as a handler may hang or end the process.
-            atexit._run_exitfuncs()
-        flush_everything()
+        writer = ReportWriter(report)
+        steps: list[Step] = [flush_stdout, writer.write_heading, writer.write_rest]
+        steps += [leave_event_loop, notify] if notify else [leave_event_loop]
+        steps += _cleanup_steps(run_atexit)
+        if hasattr(os, "register_at_fork"):  # A worker that started now would be left behind.
+            os.register_at_fork(before=_hold_other_threads)
+        watchdog.run(steps, last_words=writer.rescue_heading)
     finally:
-        os._exit(status)
+        watchdog.exit()
 
 
-def flush_everything() -> None:
-    """Flush every logging handler and open file. Other goroutines may still use them."""
-    handler = getattr(sys.modules.get("logging"), "Handler", ())
-    kinds: Any = handler, io.IOBase.__base__  # Handlers go first, as they write to files.
-    found = _instances_of(kinds)
-    for kind in kinds:
-        _attempt([item.flush for item in found if issubclass(type(item), kind)], _FLUSH_TIME / 2)
+def is_ending_here() -> bool:
+    """Report whether `end_process` is what has called us, through a hook or a handler."""
+    watchdog = _exits.get(os.getpid())
+    return watchdog is not None and threading.get_ident() in watchdog.threads
 
 
-def _instances_of(kinds: Any) -> list[Any]:
-    """Search all objects, with no line of Python running while we hold them.
+def _cleanup_steps(run_atexit: bool) -> list[Step]:
+    if in_forked_child():
+        return [close_process_pools]
+    if _main_is_exiting():
+        # Main runs the handlers. No flush may come before it has finished: the search for
+        # files holds every object, and would keep `_LastHandler` from being freed.
+        seconds = TIME_LIMIT if run_atexit and not _on_main_thread() else 10 * _POLL_SECONDS
+        return [stop_workers_at_exit, lambda: _wait_for_main(seconds)]
+    atexit.register(_hold_other_threads)  # In case main gets there before the watchdog starts.
+    if not run_atexit:
+        return [close_process_pools]
+    # Flush before the handlers too, as one may hang or end the process. If they are late,
+    # a worker may be ignoring SIGTERM, and killing it lets the remaining handlers run.
+    return [flush_everything, stop_workers_at_exit, run_atexit_handlers, kill_workers]
 
-    Any line could let another thread in. One that is building a tuple would find it
-    shared, and fail with a `SystemError`.
-    """
-    everything: list[Any] = []
-    found: list[Any] = []
-    listed = chain.from_iterable(map(call, [gc.get_objects]))
-    wanted = compress(everything, map(issubclass, map(type, everything), repeat(kinds)))
-    steps: Any = partial(everything.extend, listed), partial(found.extend, wanted), everything.clear
-    gc.unfreeze()  # Frozen objects are not listed.
-    list(map(call, steps))
-    return found
+
+def _ignore_signals() -> None:
+    """Keep Ctrl-C and SIGTERM from cutting the report short. The time limit still holds."""
+    with suppress(ValueError):  # Only the main thread gets signals, and may set handlers.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *details: None)  # Subprocesses would inherit SIG_IGN.
+
+
+def _on_main_thread() -> bool:
+    return threading.get_ident() == threading.main_thread().ident
+
+
+def _main_is_exiting() -> bool:
+    return all(thread.daemon or not thread.is_alive() for thread in threading.enumerate())
+
+
+def _wait_for_main(seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while os.getpid() not in _main_ran_handlers and time.monotonic() < deadline:
+        time.sleep(_POLL_SECONDS)
+
+
+def _hold_other_threads() -> None:
+    if os.getpid() in _exits and not is_ending_here():
+        _wait_for_the_end()
+
+
+def _wait_for_the_end() -> NoReturn:
+    while True:
+        with suppress(BaseException):
+            time.sleep(TIME_LIMIT)
+        if (watchdog := _exits[os.getpid()]) is not None:
+            watchdog.exit()  # It could start no thread to keep the time.
 
 
 @cache
@@ -90,92 +121,38 @@ def guard_exit() -> None:
 
 
 class _LastHandler:
-    """`atexit` lets go of its handlers once all have run, so `__del__` comes last."""
+    """Runs after every `atexit` handler, whenever those were registered.
 
-    armed = False
+    `atexit` drops its handlers once all have run, which calls `__del__`. It also drops
+    them, without running them, in a child of `multiprocessing`; then nothing is armed.
+    """
+
+    def __init__(self) -> None:
+        self._armed = False
 
     def arm(self) -> None:
-        self.armed = True
+        self._armed = True
 
     def __del__(self) -> None:
-        if not self.armed or _ender == threading.get_ident():
+        if not self._armed or is_ending_here():
             return
-        _handlers_done.set()
+        _main_ran_handlers.add(os.getpid())
         if running:
             _let_panics_finish()
             flush_everything()
-        if not _ending.acquire(timeout=_PATIENCE + _FLUSH_TIME):
-            os._exit(_status)
+        if _exits.setdefault(os.getpid(), None) is not None:
+            _wait_for_the_end()
 
 
 def _let_panics_finish() -> None:
     """As in Go, a goroutine that is running its defers gets a moment to crash."""
-    deadline = time.monotonic() + _FLUSH_TIME
-    time.sleep(0.01)
+    deadline = time.monotonic() + _SECONDS_FOR_PANICS
+    time.sleep(_POLL_SECONDS)
     while time.monotonic() < deadline and _any_is_unwinding():
-        time.sleep(0.01)
+        time.sleep(_POLL_SECONDS)
 
 
 def _any_is_unwinding() -> bool:
-    handled: dict[Any, Any] = sys._current_exceptions()
-    if sys.version_info < (3, 12):
-        handled = {ident: details[1] for ident, details in handled.items()}
+    handled = handled_exceptions()
     goroutines = [thread for thread in threading.enumerate() if g_of(thread).origin is not None]
-    return any(isinstance(handled.get(thread.ident), Exception) for thread in goroutines)
-
-
-def _main_is_exiting() -> bool:
-    return all(thread.daemon or not thread.is_alive() for thread in threading.enumerate())
-
-
-def _hold_main() -> None:
-    if _ender != threading.get_ident():
-        _park()
-
-
-def _park() -> None:
-    while True:
-        with suppress(BaseException):
-            time.sleep(_PATIENCE)
-
-
-def _watchdog() -> None:
-    time.sleep(_PATIENCE)
-    _give_up()
-
-
-def _give_up() -> NoReturn:
-    try:
-        flush_everything()
-    finally:
-        os._exit(_status)
-
-
-def _attempt(jobs: Iterable[Callable[[], object]], seconds: float) -> None:
-    """Run `jobs` for at most `seconds`. One that hangs does not hold up the rest."""
-    pending = deque(jobs)
-
-    def work() -> None:
-        while pending:
-            with suppress(BaseException):
-                pending.popleft()()
-
-    deadline = time.monotonic() + seconds
-    workers = []
-    while pending and time.monotonic() < deadline:
-        worker = _start(work, daemon=True)
-        if worker is None:
-            return work()
-        workers.append(worker)
-        worker.join(_STUCK_AFTER / 2)
-    for worker in workers:
-        worker.join(max(0, deadline - time.monotonic()))
-
-
-def _start(target: Callable[[], None], *, daemon: bool) -> threading.Thread | None:
-    thread = threading.Thread(target=target, daemon=daemon)
-    try:
-        thread.start()
-    except RuntimeError:  # No threads are left, or the interpreter is shutting down.
-        return None
-    return thread
+    return any(isinstance(handled.get(thread.ident or 0), Exception) for thread in goroutines)

@@ -2,26 +2,56 @@
 
 import math
 import os
-from collections.abc import Iterator
-from itertools import groupby
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import dropwhile, groupby
+from types import FrameType
 
 from goerr._core.exceptions import Error, Goexit, Panic, panic_value, safe_text
-from goerr._core.g import current_g
+from goerr._core.g import G, current_g
 from goerr._core.records import PanicRecord
 from goerr._crash.all_stacks import other_goroutines
 from goerr._crash.runtime_errors import BoundsError, ErrorKind, error_kind
 from goerr._crash.stacks import format_frames, format_goroutine
+from goerr._crash.stderr import Report
 from goerr._crash.tracebacks import Frames, exceptions_of, panic_frames, traceback_frames
+from goerr.errors import WrappedError
 
 _NONE, _SINGLE, _ALL, _SYSTEM = range(4)
-_LEVELS = {"none": _NONE, "all": _ALL, "system": _SYSTEM, "crash": _SYSTEM}
-_LEVELS |= {"0": _NONE, "1": _ALL, "2": _SYSTEM}
+_LEVELS = {"": _SINGLE, "single": _SINGLE, "all": _ALL, "system": _SYSTEM, "crash": _SYSTEM}
 
 # Go makes a new value for each of these errors. For every other kind it has just one.
 _NUMBERED = (ErrorKind.INDEX, ErrorKind.SLICE)
 
 
 def panic_report(newest: PanicRecord) -> str:
+    return lazy_panic_report(newest).text()
+
+
+def lazy_panic_report(newest: PanicRecord, root: FrameType | None = None) -> Report:
+    """Describe a panic of this goroutine. The stack leaves out the callers of `root`."""
+    name = type(panic_value(newest.exception)).__qualname__
+    plain_heading = f"panic: <{name} object: str() did not return>\n"
+    sections = _panic_sections(newest, current_g(), root)
+    return Report(partial(_panic_lines, newest), plain_heading, sections)
+
+
+def fatal_report(message: str, frames: Frames) -> Report:
+    return Report(
+        lambda: f"fatal error: {_indented(safe_text(message))}\n",
+        "fatal error\n",
+        _sections(current_g(), frames, []),
+    )
+
+
+def other_panics(records: Iterable[PanicRecord]) -> Iterator[str]:
+    """Yield a section for each panic of a `main` that a crash has kept from leaving `run`."""
+    for record in records:
+        frames = panic_frames(record) if _traceback_level() != _NONE else []
+        yield f"main had failed: {_go_text(record.exception)}\n{format_frames(frames, False)}"
+
+
+def _panic_sections(newest: PanicRecord, g: G, root: FrameType | None) -> Iterator[str]:
     frames = panic_frames(newest)
     shown = dict(frames)
     on_stack = [
@@ -30,25 +60,29 @@ def panic_report(newest: PanicRecord) -> str:
         if exception is newest.exception
         or all(frame in shown for frame, _ in traceback_frames(exception))
     ]
-    return _report(_panic_lines(newest), frames, on_stack)
+    if root in shown:
+        frames = list(dropwhile(lambda entry: entry[0] is not root, frames))
+    yield from _sections(g, frames, on_stack)
 
 
-def fatal_report(message: str, frames: Frames) -> str:
-    return _report(f"fatal error: {_indented(safe_text(message))}\n", frames, [])
-
-
-def _report(heading: str, frames: Frames, on_stack: list[BaseException]) -> str:
-    level = _LEVELS.get(os.environ.get("GOTRACEBACK", ""), _SINGLE)
+def _sections(g: G, frames: Frames, on_stack: list[BaseException]) -> Iterator[str]:
+    level = _traceback_level()
     if level == _NONE:
-        return heading
+        return
     internal = level == _SYSTEM
-    sections = [heading]
     if frames:
-        sections.append(format_goroutine(current_g(), "running", frames, internal))
-    sections += _related(on_stack, internal)
+        yield format_goroutine(g, "running", frames, internal)
+    yield from _related(on_stack, internal)
     if level >= _ALL:
-        sections += other_goroutines(internal)
-    return "\n".join(sections)
+        yield from other_goroutines(internal)
+
+
+def _traceback_level() -> int:
+    """Read `GOTRACEBACK` as Go does: 1 is `all`, more is `system`, and other words are `none`."""
+    setting = os.environ.get("GOTRACEBACK", "")
+    if setting.isdecimal():
+        return (_NONE, _ALL, _SYSTEM)[min(int(setting), 2)]
+    return _LEVELS.get(setting, _NONE)
 
 
 def _panic_lines(newest: PanicRecord) -> str:
@@ -128,10 +162,19 @@ def _related(on_stack: list[BaseException], internal: bool) -> Iterator[str]:
         notes = vars(exception).get("__notes__", [])
         for note in notes if isinstance(notes, list | tuple) else [notes]:
             yield f"note: {_indented(safe_text(note))}\n"
-        for link in reversed(_links(exception)):
-            if id(link[1]) not in seen:
-                seen.add(id(link[1]))
-                pending.append(link)
+        for label, linked in reversed(_links(exception)):
+            if id(linked) not in seen:
+                seen.add(id(linked))
+                pending.append(("" if _adds_nothing(linked, exception) else label, linked))
+
+
+def _adds_nothing(inner: BaseException, outer: BaseException) -> bool:
+    """Report whether `inner` is only a layer of `errors.wrap`, whose text `outer` has shown.
+
+    Showing each layer again would make the report grow with the square of their number.
+    """
+    is_layer = isinstance(outer, WrappedError) and outer.wrapped is inner
+    return is_layer and isinstance(inner, WrappedError) and inner.__traceback__ is None
 
 
 def _links(exception: BaseException) -> list[tuple[str, BaseException]]:

@@ -12,10 +12,11 @@ T = TypeVar("T")
 S = TypeVar("S", bound=Sequence[Any])
 
 # Python has no class for the use of `None` as an object, only messages that vary by version.
+# None of these matches an operand or argument of the wrong type, as in `range(None)`.
 _USES_NONE = "|".join(
     (
-        "'NoneType' object",
-        "of type 'NoneType'",
+        "'NoneType' object (has no|is not|does not|doesn't|can't be awaited|attribute)",
+        "(object|argument) of type 'NoneType' (has no|is not)",
         "non-iterable NoneType",
         "object NoneType can't be used in 'await'",
         "__aiter__ method, got NoneType",

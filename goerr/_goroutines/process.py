@@ -2,13 +2,24 @@
 
 import threading
 
-from goerr._crash.handler import goroutine_exited, goroutine_failed
+from goerr._core.g import current_g
+from goerr._core.records import record_for
+from goerr._crash.handler import (
+    fails_running_test,
+    goroutine_exited,
+    goroutine_failed,
+    goroutine_panicked,
+)
+from goerr._goroutines.channel_errors import wraps_chan_broken
 from goerr._goroutines.goroutine import cancellation, is_orderly_end
 
 
 def thread_failed(exception: BaseException) -> None:
     try:
-        goroutine_failed(exception)
+        if isinstance(exception, Exception):
+            _panicked(exception)
+        else:
+            goroutine_failed(exception)
     except SystemExit as request:  # From a crash handler.
         goroutine_exited(request)
     if isinstance(exception, SystemExit):
@@ -27,7 +38,20 @@ def task_failed(exception: BaseException) -> None:
         raise cancellation() from exception
 
 
+def _panicked(panic: Exception) -> None:
+    """A broken channel is no crash, as its producer's own failure is the one to report.
+
+    But if a deferred call met it during another panic, that panic is still a crash.
+    """
+    newest = record_for(panic, current_g())
+    unrecovered = (record for record in newest if record.is_panic and not record.recovered)
+    if not wraps_chan_broken(panic) or not all(wraps_chan_broken(r.exception) for r in unrecovered):
+        goroutine_panicked(newest)
+
+
 def _show(exception: BaseException) -> None:
     """Print `exception` as `threading` would, since nobody may ever read the handle."""
+    if fails_running_test(exception):
+        return
     details = type(exception), exception, exception.__traceback__, threading.current_thread()
     threading.excepthook(threading.ExceptHookArgs(details))

@@ -6,7 +6,7 @@ import signal
 import threading
 from collections.abc import Callable
 from itertools import dropwhile, takewhile
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from goerr._core.cancellation import is_asyncio_cancellation
 from goerr._goroutines.failures import history
@@ -14,28 +14,8 @@ from goerr._goroutines.failures import history
 _TERMINATED = 128 + signal.SIGTERM
 
 
-def raise_interrupt(number: int, frame: object = None) -> NoReturn:
+def raise_interrupt(number: int) -> NoReturn:
     raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(_TERMINATED)
-
-
-class Handling:
-    """Gives signals to `handler` for one block, unless the program handles them."""
-
-    def __init__(self, handler: Callable[[int, Any], None], *numbers: int) -> None:
-        self._handler = handler
-        on_main = threading.current_thread() is threading.main_thread()
-        self._previous = {number: signal.getsignal(number) for number in numbers if on_main}
-
-    def __enter__(self) -> None:
-        for number, previous in self._previous.items():
-            default = signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL
-            if previous is default or previous is raise_interrupt:
-                signal.signal(number, self._handler)
-
-    def __exit__(self, *details: object) -> None:
-        for number, previous in self._previous.items():
-            if signal.getsignal(number) is self._handler:
-                signal.signal(number, previous)
 
 
 def is_second_signal(exception: BaseException | None) -> bool:

@@ -5,6 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from goerr import defer, defer_on_raise, gofunc, panic, raise_as, recover
+from tests.support import run_program
 
 
 def test_a_command_keeps_its_name_help_and_options():
@@ -55,3 +56,23 @@ def test_a_command_can_recover_and_choose_its_status():
 
     result = CliRunner().invoke(check)
     assert (result.exit_code, result.output) == (4, "failed: boom\n")
+
+
+@pytest.mark.parametrize(
+    ("failure", "status", "stderr"),
+    [("click.exceptions.Exit(7)", 7, ""), ("click.ClickException('no')", 1, "Error: no\n")],
+)
+def test_a_command_that_calls_run_exits_with_its_own_status(tmp_path, failure, status, stderr):
+    source = f"""
+        import click
+        from goerr import defer, gofunc, run
+
+        @gofunc
+        async def deploy():
+            defer(print, "cleaned up")
+            raise {failure}
+
+        click.command()(lambda: run(deploy))()
+    """
+    done = run_program(tmp_path, source)
+    assert (done.returncode, done.stdout, done.stderr) == (status, "cleaned up\n", stderr)

@@ -49,7 +49,7 @@ async with scope():
 def doomed():
     defer(print, "cleaned up")
     panic("nobody recovers this")
-doomed()
+run(doomed)
 """,
     "print('the shell goes on:', recover(), len(runtime.getg().panics))",
 ]

@@ -5,35 +5,18 @@ import gzip
 import pytest
 
 from tests.goroutines.helpers import posix_only
+from tests.reports.crashing import UNFLUSHED, assert_flushed, assert_one_report
 from tests.support import path as path
 from tests.support import python
 
-# Text that is still in a buffer of each kind.
-UNFLUSHED = """
-        import gc, logging, logging.handlers
-        plain = open("plain.txt", "w")
-        plain.write("written")
-        target = logging.FileHandler("log.txt")
-        logging.getLogger().addHandler(logging.handlers.MemoryHandler(100, target=target))
-        logging.warning("logged")
-        print("printed")
-        gc.freeze()
-"""
 
-
-def assert_flushed(done, folder):
-    assert (folder / "plain.txt").read_text() == "written"
-    assert (folder / "log.txt").read_text() == "logged\n"
-    assert "printed" in done.said
-
-
-def assert_one_report(done, heading="panic: boom\n"):
-    assert done.returncode == 2, done.stderr
-    assert done.stderr.startswith(heading) and done.stderr.count("panic: ") == 1, done.stderr
-
-
-@pytest.mark.parametrize("start", ["go(panic, 'boom')", "go(task)", "panic('boom')"])
-def test_a_crash_runs_atexit_and_flushes_but_unwinds_nobody_else(program, tmp_path, start):
+@pytest.mark.parametrize(
+    ("start", "others"),
+    [("go(panic, 'boom')", []), ("go(task)", []), ("panic('boom')", ["unwound"])],
+)
+def test_a_crash_runs_atexit_and_flushes_and_only_run_unwinds_other_tasks(
+    program, tmp_path, start, others
+):
     done = program(f"""{UNFLUSHED}
         atexit.register(lambda: print("atexit sees it open:", not plain.closed))
 
@@ -56,7 +39,7 @@ def test_a_crash_runs_atexit_and_flushes_but_unwinds_nobody_else(program, tmp_pa
         """)
     assert_one_report(done)
     assert_flushed(done, tmp_path)
-    assert done.said == ["printed", "atexit sees it open: True"]
+    assert done.said == [*others, "printed", "atexit sees it open: True"]
 
 
 @pytest.mark.parametrize("mode", "01")
@@ -146,34 +129,59 @@ def test_the_status_is_2_when_main_returns_while_a_panic_runs_its_defers(program
     assert_one_report(done)
 
 
-def test_a_flush_and_an_atexit_handler_that_hang_stop_neither_the_exit_nor_other_flushes(
-    program, tmp_path
-):
-    done = program(f"""{UNFLUSHED}
-        import io
-
-        class Stuck(io.RawIOBase):
-            def writable(self):
-                return True
-
-            def flush(self):
-                block()
-
-        stuck = Stuck()
-        atexit.register(block)
-        go(panic, "boom")
-        block()
-        """)
-    assert_one_report(done)
-    assert_flushed(done, tmp_path)
-
-
 def test_an_atexit_handler_that_crashes_in_turn_changes_nothing(program):
     done = program("""
-        atexit.register(run, panic, "again")
+        atexit.register(runtime.fatal, "again")
         run(panic, "boom")
         """)
     assert_one_report(done)
+
+
+@pytest.mark.parametrize("start", ["go(task)", "goexit()", "panic('boom')"])
+@pytest.mark.parametrize("loop", ["asyncio", "uvloop"])
+def test_an_atexit_handler_may_run_an_event_loop(program, loop, start):
+    pytest.importorskip(loop)
+    done = program(f"""
+        import {loop}
+        asyncio.events.new_event_loop = {loop}.new_event_loop
+        atexit.register(lambda: say(asyncio.run(asyncio.sleep(0, "closed"))))
+
+        async def task():
+            panic("boom")
+
+        async def main():
+            {start}
+            await forever()
+
+        run(main)
+        """)
+    assert (done.returncode, done.said) == (2, ["closed"]), done.stderr
+
+
+@posix_only
+def test_a_signal_does_not_cut_a_crash_short(program):
+    done = program("""
+        class Boom:
+            def __str__(self):
+                signal.raise_signal(signal.SIGINT)
+                signal.raise_signal(signal.SIGTERM)
+                return "boom"
+
+        run(panic, Boom())
+        """)
+    assert_one_report(done)
+
+
+def test_fatal_in_a_finalizer_after_the_atexit_handlers_still_ends_the_process(program):
+    done = program("""
+        class Last:
+            def __del__(self):
+                runtime.fatal("late")
+
+        go(int).result()
+        atexit.register(lambda last: None, Last())
+        """)
+    assert (done.returncode, done.stderr.partition("\n")[0]) == (2, "fatal error: late")
 
 
 def test_a_crash_needs_no_new_thread(program, tmp_path):
@@ -199,9 +207,29 @@ def test_a_compressed_file_can_be_read_up_to_the_crash(program, tmp_path):
         assert packed.read(7) == b"written"
 
 
-def test_a_report_survives_a_stderr_that_cannot_encode_it_or_is_gone(program):
+def test_a_report_survives_a_stderr_that_cannot_encode_it(program):
     assert_one_report(program("run(panic, 'caf\\xe9')", PYTHONIOENCODING="ascii"), "panic: caf\\")
-    assert program("sys.stdout = sys.stderr = None; run(panic, 'boom')").returncode == 2
+
+
+@pytest.mark.parametrize(
+    "sabotage",
+    ["sys.stdout = sys.stderr = None", "sys.stderr.close()"],
+)
+def test_a_report_goes_to_descriptor_2_when_stderr_is_gone(program, sabotage):
+    assert_one_report(program(f"{sabotage}; go(panic, 'boom').result()"))
+
+
+def test_a_report_goes_through_a_stderr_that_has_only_write(program):
+    done = program("""
+        class StandIn:
+            def write(self, text):
+                os.write(1, text.encode())
+
+        sys.stderr = StandIn()
+        go(panic, "boom").result()
+        """)
+    assert (done.returncode, done.stderr) == (2, "")
+    assert done.stdout.startswith("panic: boom\n\ngoroutine 2 [running]:\n")
 
 
 def test_fatal_flushes_but_runs_no_handler(program, tmp_path):
@@ -275,6 +303,23 @@ def test_system_exit_in_a_goroutine_ends_the_process(program, child, code, statu
     assert (done.returncode, done.stderr, done.said) == (status, stderr, ["atexit"])
 
 
+@pytest.mark.parametrize("code", [0xC0000005, -(2**31) - 2, 2**70])
+def test_a_status_too_large_for_the_system_is_cut_down_as_sys_exit_does(program, code):
+    done = program(f"go(sys.exit, {code}).result()")
+    assert done.returncode == python("-c", f"raise SystemExit({code})").returncode != 0
+
+
+@pytest.mark.parametrize("kind", ["", "async "])
+def test_a_goexit_that_a_task_group_has_wrapped_still_ends_main(program, kind):
+    done = program(f"""
+        {kind}def main():
+            raise BaseExceptionGroup("from a task group", [Goexit()])
+
+        run(main)
+        """)
+    assert done.returncode == 2 and "deadlock!" in done.stderr
+
+
 @pytest.mark.parametrize("start", ["run(main)", "go(run, main).result()"])
 @pytest.mark.parametrize("kind", ["", "async "])
 def test_goexit_in_main_waits_for_the_others_and_then_fails(program, kind, start):
@@ -300,10 +345,11 @@ def test_none_restores_the_crash(program):
     assert done.said == ["handled"]
 
 
-def test_a_crash_handler_that_fails_crashes_with_both_errors(program):
-    done = program("""
+@pytest.mark.parametrize("start", ["go(panic, 'boom').exception()", "run(panic, 'boom')"])
+def test_a_crash_handler_that_fails_crashes_with_both_errors(program, start):
+    done = program(f"""
         set_crash_handler(lambda exception, report: panic("in the handler"))
-        go(panic, "boom").exception()
+        {start}
         """)
     assert done.returncode == 2
     assert done.stderr.startswith("panic: boom\n\tpanic: in the handler\n")
@@ -339,6 +385,31 @@ def test_a_forked_child_waits_for_none_of_its_parents_goroutines(program):
     assert (done.returncode, done.said) == (0, ["forked", "2"])
 
 
+def test_a_broken_channel_is_no_crash_unless_it_replaces_another_panic(program):
+    done = program("""
+        from goerr._goroutines.channel_errors import ChanBroken
+
+        async def task():
+            raise ChanBroken
+
+        async def main():
+            [ended], _ = await asyncio.wait([go(task)])
+            say(type(ended.exception()).__name__)
+
+        @gofunc
+        def failing():
+            defer(panic, ChanBroken)
+            panic("boom")
+
+        say(type(go(panic, ChanBroken).exception()).__name__)
+        say(go(panic, errors.wrap(ChanBroken("broken"), "read")).exception())
+        run(main)
+        go(failing).exception()
+        """)
+    assert done.said == ["ChanBroken", "read: broken", "ChanBroken"]
+    assert done.returncode == 2 and done.stderr.startswith("panic: boom\n\tpanic: ChanBroken")
+
+
 def test_run_loads_asyncio_for_an_async_main():
     source = "import goerr\nasync def main(): return 7\nprint(goerr.run(main))"
     assert python("-c", source).stdout == "7\n"
@@ -356,7 +427,7 @@ def test_import_loads_nothing_heavy_and_changes_no_global_state():
 
         before, loaded = state(), set(sys.modules)
         import goerr, goerr.testing
-        heavy = {"asyncio", "logging", "concurrent.futures", "pytest"}
+        heavy = {"asyncio", "logging", "concurrent.futures", "multiprocessing", "pytest"}
         print(state() == before, heavy & (set(sys.modules) - loaded))
         """
     assert python("-c", source).stdout == "True set()\n"

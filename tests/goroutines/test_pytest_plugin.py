@@ -46,7 +46,18 @@ def test_a_crash_fails_the_running_test_and_the_run_goes_on(run_tests):
             await asyncio.wait([go(child)])
 
         def test_failing_anyway():
-            run(panic, "in main")
+            go(panic, "twice over").result()
+
+        def test_run_raises():
+            with pytest.raises(Exception, match="caught"):
+                run(panic, "caught")
+
+        def test_pytest_fail():
+            def expects_an_error():
+                with pytest.raises(ValueError):
+                    pass
+
+            go(expects_an_error).exception()
 
         @pytest.mark.xfail
         def test_expected_to_fail():
@@ -68,8 +79,8 @@ def test_a_crash_fails_the_running_test_and_the_run_goes_on(run_tests):
             pass
         """)
     passed = [verdict for verdict in result.verdicts if "PASSED" in verdict]
-    assert passed == ["test_own_handler PASSED", "test_innocent PASSED"]
-    result.assert_outcomes(failed=7, passed=2)
+    assert passed == ["test_run_raises PASSED", "test_own_handler PASSED", "test_innocent PASSED"]
+    result.assert_outcomes(failed=8, passed=3)
     result.stdout.fnmatch_lines(
         [
             "panic: in a thread",
@@ -77,15 +88,17 @@ def test_a_crash_fails_the_running_test_and_the_run_goes_on(run_tests):
             "panic: in a task",
             "panic: SystemExit: 3",
             "*- goerr -*",
-            "panic: in main",
+            "panic: twice over",
+            "panic: Failed: DID NOT RAISE*",
         ]
     )
 
 
-def test_a_crash_after_the_last_test_fails_the_run(run_tests, pytester):
+@pytest.mark.parametrize("hook", ["pytest_sessionfinish", "pytest_unconfigure"])
+def test_a_crash_after_the_last_test_fails_the_run(run_tests, pytester, hook):
     pytester.makeconftest(f"""{PRELUDE}
 @pytest.hookimpl(tryfirst=True)
-def pytest_sessionfinish():
+def {hook}():
     go(panic, "late").exception()
 """)
     result = run_tests("def test_nothing(): pass")
@@ -131,13 +144,32 @@ def test_no_goroutine_leaks_names_where_each_was_created(run_tests):
     )
 
 
+@pytest.mark.skipif(pytest.version_tuple < (9,), reason="subtests came with pytest 9")
+def test_a_test_with_subtests_is_judged_when_it_returns(run_tests):
+    result = run_tests("""
+        def test_tidy(no_goroutine_leaks, subtests):
+            stop = threading.Event()
+            server = go(stop.wait)
+            with subtests.test():
+                pass
+            stop.set()
+            server.result()
+
+        def test_crashing(subtests):
+            with subtests.test():
+                go(panic, "in a subtest").exception()
+        """)
+    result.assert_outcomes(passed=1, failed=1)
+    result.stdout.fnmatch_lines(["panic: in a subtest", "FAILED test_it.py::test_crashing*"])
+
+
 @posix_only
 def test_a_forked_child_really_crashes(run_tests):
     result = run_tests("""
         def test_fork():
             if (pid := os.fork()) == 0:
                 try:
-                    run(panic, "boom")
+                    go(panic, "boom").exception()
                 finally:
                     os._exit(0)
             assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == 2

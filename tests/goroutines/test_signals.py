@@ -5,6 +5,7 @@ import signal
 import pytest
 
 from tests.goroutines.helpers import posix_only
+from tests.support import path as path
 
 pytestmark = posix_only
 
@@ -39,8 +40,10 @@ def test_a_signal_unwinds_a_sync_main_and_its_children(program, name, status):
 
 
 @both_signals
-def test_no_thread_starts_while_deferred_calls_hold_the_signal_up(program, name, status):
-    done = program(f"""
+@pytest.mark.parametrize("mode", "01")
+def test_no_thread_starts_while_deferred_calls_hold_the_signal_up(program, name, status, mode):
+    done = program(
+        f"""
         from concurrent.futures import wait
 
         running, unwinding = threading.Event(), threading.Event()
@@ -58,7 +61,9 @@ def test_no_thread_starts_while_deferred_calls_hold_the_signal_up(program, name,
                 body(group)
 
         run(main)
-        """)
+        """,
+        GOERR_OPEN_CODE=mode,
+    )
     assert (done.returncode, done.said) == (status, ["deferred"])
 
 
@@ -155,8 +160,10 @@ def test_a_program_that_handles_sigterm_keeps_it(program):
 
 
 @pytest.mark.parametrize(("kind", "then"), [("", "int"), ("async ", "forever")])
-def test_a_panic_that_sigterm_hides_is_printed(program, kind, then):
-    done = program(f"""
+@pytest.mark.parametrize("mode", "01")
+def test_a_panic_that_sigterm_hides_is_printed(program, kind, then, mode):
+    done = program(
+        f"""
         @gofunc
         {kind}def main():
             defer({then})
@@ -164,7 +171,9 @@ def test_a_panic_that_sigterm_hides_is_printed(program, kind, then):
             panic("hidden")
 
         run(main)
-        """)
+        """,
+        GOERR_OPEN_CODE=mode,
+    )
     assert done.returncode == 143
     assert done.stderr.startswith("panic: hidden\n") and done.stderr.count("panic: ") == 1
 
@@ -250,3 +259,72 @@ def test_a_child_that_fails_after_the_wait_was_stopped_is_printed(program):
             child.exception()
         """)
     assert done.returncode == 0 and done.stderr.startswith("panic: late\n")
+
+
+TRIO_MAIN = """
+        import trio
+
+        async def close(who):
+            await trio.sleep(0)
+            say(who)
+
+        @gofunc
+        async def child():
+            defer(close, "child")
+            {in_child}
+            await trio.sleep_forever()
+
+        @gofunc
+        async def main():
+            defer(close, "main")
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(child)
+
+        def terminate():
+            os.kill(os.getpid(), signal.SIGTERM)
+
+        def in_the_scheduler():
+            trio.lowlevel.current_trio_token().run_sync_soon(terminate)
+
+        {before}
+        run(trio.run, main)
+"""
+
+
+@pytest.mark.parametrize(
+    ("in_child", "before"),
+    [
+        ("terminate()", ""),
+        ("threading.Timer(0.05, terminate).start()", ""),
+        ("in_the_scheduler()", "signal.signal(signal.SIGINT, signal.SIG_IGN)"),
+    ],
+)
+def test_sigterm_unwinds_a_main_that_trio_runs(program, in_child, before):
+    done = program(TRIO_MAIN.format(in_child=in_child, before=before))
+    assert (done.returncode, done.said, done.stderr) == (143, ["child", "main"], "")
+
+
+def test_a_trio_task_that_fails_as_sigterm_unwinds_it_is_printed(program):
+    in_child = "defer(panic, 'cleanup failed'); in_the_scheduler()"
+    done = program(TRIO_MAIN.format(in_child=in_child, before=""))
+    assert (done.returncode, done.said) == (143, ["child", "main"])
+    assert "cleanup failed" in done.stderr
+
+
+def test_a_signal_while_run_cancels_leftover_tasks_does_not_hide_the_panic(program):
+    done = program("""
+        async def leftover():
+            try:
+                await forever()
+            finally:
+                asyncio.get_running_loop().call_soon(signal.raise_signal, signal.SIGTERM)
+                await forever()
+
+        async def main():
+            go(leftover)
+            await asyncio.sleep(0)
+            panic("boom")
+
+        run(main)
+        """)
+    assert done.returncode == 143 and done.stderr.startswith("panic: boom\n")

@@ -54,10 +54,15 @@ def test_a_crash_has_gos_layout(tmp_path, source):
     )
 
 
-@pytest.mark.parametrize("level", ["none", "0"])
-def test_gotraceback_none_prints_no_stack(tmp_path, level):
-    process = run_program(tmp_path, THREADS, GOTRACEBACK=level)
+def test_gotraceback_none_prints_no_stack(tmp_path):
+    process = run_program(tmp_path, THREADS, GOTRACEBACK="none")
     assert (process.returncode, process.stderr) == (2, HEADING)
+
+
+@pytest.mark.parametrize("level", ["0", "off", "-1", "ALL"])
+def test_gotraceback_0_or_an_unknown_word_is_none(monkeypatch, level):
+    monkeypatch.setenv("GOTRACEBACK", level)
+    assert crash_report(lambda: panic("boom")) == "panic: boom\n"
 
 
 @shops
@@ -68,7 +73,10 @@ def test_gotraceback_all_adds_the_other_goroutines_but_no_helper(tmp_path, sourc
     assert functions(main)[-1] == "serve"
 
 
-@pytest.mark.parametrize(("level", "shown"), [("single", False), ("all", False), ("system", True)])
+@pytest.mark.parametrize(
+    ("level", "shown"),
+    [("single", False), ("all", False), ("1", False), ("system", True), ("2", True), ("3", True)],
+)
 def test_only_gotraceback_system_shows_goerrs_frames(monkeypatch, level, shown):
     monkeypatch.setenv("GOTRACEBACK", level)
     assert ("\ngoerr." in crash_report(lambda: panic("boom"))) is shown

@@ -72,6 +72,26 @@ def test_using_none_as_an_object_is_a_memory_error_and_misusing_another_is_not(s
 
 
 @pytest.mark.parametrize(
+    "expression",
+    [
+        "range(None)",
+        "[0] * None",
+        "1 + None",
+        "None < 1",
+        "-None",
+        "[1][None]",
+        "int(None)",
+        "bytes(None)",
+        "str.upper(None)",
+        "__import__('weakref').ref(None)",
+    ],
+)
+def test_none_as_an_operand_or_an_argument_is_a_plain_type_error(expression):
+    error = error_of(lambda: eval(expression.replace("None", "it"), {"it": None}))
+    assert type(error) is TypeError and error_kind(error) is None
+
+
+@pytest.mark.parametrize(
     "value", [None, "index out of range", IndexError, KeyError(0), KeyboardInterrupt()]
 )
 def test_anything_else_has_no_kind(value):

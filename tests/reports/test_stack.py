@@ -5,6 +5,8 @@ import sys
 import threading
 
 from goerr import defer, go, goexit, gofunc, panic, recover, run, scope
+from goerr._core.g import current_g
+from goerr._crash.all_stacks import format_goroutines
 from goerr.runtime import getg, stack
 from tests.reports.reading import functions, goroutines
 from tests.support import run_program
@@ -162,6 +164,27 @@ async def test_all_adds_tasks_whoever_started_them_and_from_any_thread():
         assert functions(section_with("ours", text)) == ["wait", "ours"]
         assert " [waiting]:" in section_with("foreign", text)
     assert ".foreign(" not in stack(all=True)
+
+
+async def test_chosen_goroutines_are_shown_with_the_channel_call_that_they_wait_in():
+    done, ids = asyncio.Event(), []
+
+    async def wait_in(call):
+        ids.append(getg().id)
+        current_g().waiting = call
+        await done.wait()
+
+    tasks = [go(wait_in, call) for call in ("chan receive", "chan send", None)]
+    await asyncio.sleep(0)
+    everything, chosen = stack(all=True), format_goroutines(ids[1:])
+    done.set()
+    await asyncio.gather(*tasks)
+
+    assert f"goroutine {ids[0]} [chan receive]:" in everything
+    assert [section.partition("\n")[0] for section in goroutines(chosen)] == [
+        f"goroutine {ids[1]} [chan send]:",
+        f"goroutine {ids[2]} [waiting]:",
+    ]
 
 
 def test_a_task_that_blocks_its_loop_is_shown_once_with_the_frames_that_block():

@@ -128,7 +128,7 @@ def test_a_value_is_never_compared_hashed_or_tested():
 def test_text_that_stderr_cannot_encode_is_escaped(tmp_path, encoding, expected):
     source = r"""
         import sys
-        from goerr import panic, run
+        from goerr import errors, panic, run
 
         sys.stderr.reconfigure(errors="strict")
         run(lambda: panic("caf\xe9 \u2603 \ud800"))
@@ -166,6 +166,13 @@ def test_a_chain_of_causes_may_be_longer_than_the_recursion_limit():
     for n in range(2999):
         chain[n].__cause__ = chain[n + 1]
     assert after_the_stack(chain[0]).count("caused by") == 2999
+
+
+def test_layers_of_wrap_are_not_repeated_after_the_stack():
+    error = raised(OSError("refused"))
+    for _ in range(10_000):
+        error = errors.wrap(error, "retry")
+    assert after_the_stack(error) == "caused by: OSError: refused\nfail(...)\n"
 
 
 def test_every_member_of_a_group_is_shown():

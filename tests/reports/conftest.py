@@ -1,0 +1,1 @@
+from tests.goroutines.helpers import program as program

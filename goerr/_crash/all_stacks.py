@@ -75,7 +75,8 @@ def _read_stacks() -> Iterator[tuple[G, str, Frames | None]]:
         elif gil_is_off() and thread.is_alive():
             yield g_of(thread), "running", None
     stacks = [*innermost.values(), sys._getframe(1)]
-    # After the threads, since an async `main` has the id of the thread that runs its loop.
+    # Tasks come last. An async `main` shares its id with the thread that runs its loop, and
+    # the caller keeps the last stack for each id.
     for loop, is_readable in _loops(stacks).items():
         for task in sys.modules["asyncio"].all_tasks(loop) - {asyncio_task()}:
             if is_readable:
@@ -87,8 +88,8 @@ def _read_stacks() -> Iterator[tuple[G, str, Frames | None]]:
 def _readable_threads() -> dict[int, FrameType]:
     """Return each thread's innermost frame, where that can be read.
 
-    With no GIL, reading a frame as it ends can crash the interpreter. So there we leave
-    alone any thread that has not stood still for a moment.
+    With no GIL, reading a frame as it ends can crash the interpreter. So there we read
+    only the threads whose innermost frame has stayed the same for a moment.
     """
     now = steady = _other_threads()
     for _ in range(_CHANCES_TO_SETTLE if gil_is_off() else 0):
@@ -111,7 +112,8 @@ def _is_helper(thread: threading.Thread, innermost_first: list[FrameType]) -> bo
     for frame in reversed(innermost_first):
         if frame.f_globals is not vars(threading):
             return is_internal(frame) and frame.f_code.co_name not in (*ENTRY_POINTS, WRAPPER)
-    # It is starting, ending, or was given a function that has no frame of its own here.
+    # Every frame is `threading`'s own: the thread is starting, is ending, or runs a function
+    # such as `Event.wait`. So go by the function that it was given.
     target = target_of_thread(thread)
     return target is ... or str(getattr(target, "__module__", "")).startswith("goerr.")
 
@@ -119,7 +121,7 @@ def _is_helper(thread: threading.Thread, innermost_first: list[FrameType]) -> bo
 def _loops(threads: Iterable[FrameType]) -> dict[Any, bool]:
     """Return each loop that is running or has goroutines, and whether its tasks can be read.
 
-    `gc.get_objects` is no way to find tasks: it returns those that are half built too.
+    Searching `gc.get_objects()` for tasks would also find half-built ones, which are unsafe.
     """
     found = {handle.get_loop() for handle in running.copy() if hasattr(handle, "get_loop")}
     loops = {loop: not (gil_is_off() and loop.is_running()) for loop in found}

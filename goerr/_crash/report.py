@@ -20,7 +20,8 @@ from goerr.errors import WrappedError
 _NONE, _SINGLE, _ALL, _SYSTEM = range(4)
 _LEVELS = {"": _SINGLE, "single": _SINGLE, "all": _ALL, "system": _SYSTEM, "crash": _SYSTEM}
 
-# Go makes a new value for each of these errors. For every other kind it has just one.
+# Go prints a panic only once if it is raised again with the same value. It makes a new value
+# for each of these errors, and has a single one for each other kind of runtime error.
 _NUMBERED = (ErrorKind.INDEX, ErrorKind.SLICE)
 
 
@@ -94,7 +95,8 @@ def _panic_lines(newest: PanicRecord) -> str:
         if not isinstance(record.exception, Goexit):
             mark = " [recovered, repanicked]" if repeats else " [recovered]"
             lines.append(f"panic: {_go_text(record.exception)}{mark * record.recovered}\n")
-    # Where Go shows the signal, say what Python said.
+    # A runtime error was given Go's words above. Add Python's own, in brackets, at the
+    # place where Go prints `[signal SIGSEGV ...]`.
     reworded = filter(_is_reworded, (record.exception for record in oldest_first))
     originals = dict.fromkeys(f"[{_python_text(exception)}]\n" for exception in reworded)
     return "\t".join(lines) + "".join(originals)

@@ -10,7 +10,7 @@ from goerr._crash.tracebacks import Frames
 
 _KEPT_AT_EACH_END = 50
 _UNAVAILABLE = "\tbusy on another thread; stack unavailable\n"
-ENTRY_POINTS = ("run", "run_job")
+ENTRY_POINTS = ("run", "run_job")  # The functions of goerr at which a goroutine's stack ends.
 
 
 def own_frames() -> list[FrameType]:
@@ -50,7 +50,8 @@ def _calls(frames: Frames, internal: bool) -> Iterator[tuple[object, CodeType, i
         module, code = frame.f_globals.get("__name__"), frame.f_code
         fn = frame.f_locals.get("fn") if code.co_name == WRAPPER else None
         if fn is not None and fn.__code__ is not callee:
-            # A chained function has returned by the time that its deferred calls run.
+            # A chained function has returned by the time that its deferred calls run, so it
+            # has no frame. Go would still show it, so its wrapper's frame stands in.
             yield module, fn.__code__, fn.__code__.co_firstlineno
         if internal or not is_internal(frame):
             yield module, code, line
@@ -59,6 +60,7 @@ def _calls(frames: Frames, internal: bool) -> Iterator[tuple[object, CodeType, i
 
 
 def down_to_root(innermost: FrameType | None, root: FrameType | None) -> list[FrameType]:
+    """Return `innermost` and its callers, as far as `root` or the start of the goroutine."""
     frames = []
     for frame in outward(innermost):
         frames.append(frame)

@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM: turning them into exceptions, and living with where those land."""
+"""The exceptions that stand for Ctrl-C and SIGTERM, and a way to keep them out of a call."""
 
 import _thread
 import queue
@@ -42,7 +42,7 @@ def is_signal(exception: BaseException | None) -> bool:
 
 
 def call_sheltered(fn: Callable[[], None]) -> None:
-    """Call `fn` where no signal can cut it short. The wait for it can still be cut.
+    """Call `fn` off the main thread, so that a signal interrupts only our wait for it.
 
     `Thread.start` needs this: an interrupt inside it can leave the new thread stuck, or
     come out as a `RuntimeError` about a lock.

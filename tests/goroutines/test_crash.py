@@ -387,8 +387,6 @@ def test_a_forked_child_waits_for_none_of_its_parents_goroutines(program):
 
 def test_a_broken_channel_is_no_crash_unless_it_replaces_another_panic(program):
     done = program("""
-        from goerr._goroutines.channel_errors import ChanBroken
-
         async def task():
             raise ChanBroken
 

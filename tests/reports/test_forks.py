@@ -182,3 +182,21 @@ def test_no_worker_outlives_a_crash(program, start, crash):
     else:
         assert_one_report(done)
         assert done.said == ["the oldest handler"]
+
+
+def test_a_crash_asks_a_worker_to_stop_so_that_its_defers_run(program):
+    done = program(f"""{FORKING}
+        started = forking.Event()
+
+        @gofunc
+        def work():
+            defer(say, "worker's defer")
+            started.set()
+            block()
+
+        forking.Process(target=run, args=(work,)).start()
+        started.wait()
+        run(panic, "boom")
+        """)
+    assert_one_report(done)
+    assert done.said == ["worker's defer"]

@@ -4,8 +4,7 @@ import asyncio
 import sys
 import threading
 
-from goerr import defer, go, goexit, gofunc, panic, recover, run, scope
-from goerr._core.g import current_g
+from goerr import Chan, defer, go, goexit, gofunc, panic, recover, run, scope
 from goerr._crash.all_stacks import format_goroutines
 from goerr.runtime import getg, stack
 from tests.reports.reading import functions, goroutines
@@ -167,18 +166,19 @@ async def test_all_adds_tasks_whoever_started_them_and_from_any_thread():
 
 
 async def test_chosen_goroutines_are_shown_with_the_channel_call_that_they_wait_in():
-    done, ids = asyncio.Event(), []
+    ids = []
 
-    async def wait_in(call):
+    async def wait_in(call, *args):
         ids.append(getg().id)
-        current_g().waiting = call
-        await done.wait()
+        await call(*args)
 
-    tasks = [go(wait_in, call) for call in ("chan receive", "chan send", None)]
+    calls = [Chan().recv_async], [Chan().send_async, 1], [asyncio.Event().wait]
+    tasks = [go(wait_in, *call) for call in calls]
     await asyncio.sleep(0)
     everything, chosen = stack(all=True), format_goroutines(ids[1:])
-    done.set()
-    await asyncio.gather(*tasks)
+    for task in tasks:
+        task.cancel()
+    await asyncio.wait(tasks)
 
     assert f"goroutine {ids[0]} [chan receive]:" in everything
     assert [section.partition("\n")[0] for section in goroutines(chosen)] == [

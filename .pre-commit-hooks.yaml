@@ -4,3 +4,4 @@
   entry: goerr vet
   language: python
   types: [python]
+  require_serial: true  # One process parses each imported module once.

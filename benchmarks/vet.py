@@ -1,23 +1,74 @@
-"""Time `goerr vet` against `ast.parse`: `python -m benchmarks.vet`.
+"""Time `goerr vet` against `ast.parse`: `python -m benchmarks.vet [generated | installed]`.
 
-The status is 1 if vet takes more than three times as long, or finds anything: all of this code is
-right.
+Each side is a process of its own that reads the same files. The status is 1 if vet misses a
+planted mistake, reports anything else, or takes more than three times as long on a large project.
 """
 
+import argparse
 import ast
+import importlib.util
+import json
+import os
 import platform
+import random
+import subprocess
 import sys
 import sysconfig
-import time
+import tempfile
 import warnings
-from collections.abc import Iterator
-from importlib.util import decode_source
 from pathlib import Path
 
-from goerr._vet.check import check
-
 LIMIT = 3.0
+ROUNDS = 5
+# The style, the number of files, and how often each file repeats the functions.
+PROJECTS = ("ordinary", 300, 1), ("ordinary", 3000, 1), ("dense", 3000, 1), ("dense", 300, 10)
+PACKAGES = ("django", "numpy", "matplotlib", "mypy", "dask")
 
+PARSE = """
+import ast, pathlib, sys
+for path in pathlib.Path(sys.argv[1]).rglob("*.py"):
+    ast.parse(path.read_bytes())
+"""
+
+# A module of an application, in which some lines use goerr.
+ORDINARY_IMPORTS = """\
+import json
+from dataclasses import dataclass
+from goerr import boundary, enter, must
+"""
+ORDINARY_FUNCTIONS = '''
+@dataclass
+class Order{n}:
+    """A customer's order."""
+    number: int
+    lines: list[tuple[str, int]]
+    paid: bool = False
+
+    def total(self, prices: dict[str, int]) -> int:
+        return sum(prices[name] * count for name, count in self.lines)
+
+@boundary
+def load{n}(path: str) -> Order{n}:
+    record = json.load(enter(open(path)))
+    lines = [(line["name"].strip(), int(line["count"])) for line in record["lines"]]
+    if not lines or any(count <= 0 for _, count in lines):
+        raise ValueError(f"order {{record['number']}} has no valid lines")
+    return Order{n}(record["number"], lines, paid=record.get("paid", False))
+
+def report{n}(paths: list[str], prices: dict[str, int]) -> dict[int, int]:
+    totals = {{}}
+    for path in sorted(paths):
+        order, err = load{first}(path)
+        if err is not None:
+            print(f"skipping {{path}}: {{err}}")
+            continue
+        if not order.paid and order.number not in totals:
+            totals[order.number] = order.total(prices)
+    totals[0] = must(load{second}(paths[0])).total(prices)
+    return totals
+'''
+
+# The worst case, in which nearly every line does.
 DENSE_IMPORTS = """\
 from goerr import Group, boundary, defer, defer_on_raise, enter, gofunc
 from goerr import must, named_result, recover, scope
@@ -42,7 +93,7 @@ def copy{n}(sources: list[str], target: str) -> int:
     defer(output.close)
     for source in sources:
         defer(lambda name=source: print(name))
-        data, err = load{n}(source)
+        data, err = load{first}(source)
         if err is not None:
             return -1
         written.value += output.write(data)
@@ -53,55 +104,120 @@ async def publish{n}(db, paths: list[str]) -> None:
         enter(db.transaction())
         defer_on_raise(db.log, "rolled back")
         for path in paths:
-            group.go(db.store, must(load{n}(path)))
+            group.go(db.store, must(load{second}(path)))
+"""
+
+STYLES = {
+    "ordinary": (ORDINARY_IMPORTS, ORDINARY_FUNCTIONS),
+    "dense": (DENSE_IMPORTS, DENSE_FUNCTIONS),
+}
+
+MISTAKE = """
+def careless(path):
+    load{first}(path)
 """
 
 
-def standard_library() -> Iterator[str]:
-    root = Path(sysconfig.get_path("stdlib"))
-    for path in sorted(root.rglob("*.py")):
-        if "site-packages" not in path.relative_to(root).parts:
-            try:
-                source = decode_source(path.read_bytes())
-                ast.parse(source)
-            except (SyntaxError, UnicodeError):  # Its tests hold files that are broken on purpose.
-                continue
-            yield source
+def generate(folder, style, files, copies):
+    """Write modules that call the boundaries of random others. The first drops an error."""
+    choose = random.Random(0).randrange
+    for number in range(files):
+        (imports, template), functions = STYLES[style], ""
+        for copy in range(copies):
+            others = choose(files), choose(files)
+            first, second = (f"{other}_{copy}" for other in others)
+            for other in others:
+                imports += f"from shop.p{other // 100}.m{other} import load{other}_{copy}\n"
+            functions += template.format(n=f"{number}_{copy}", first=first, second=second)
+        if number == 0:
+            functions += MISTAKE.format(first=first)
+        package = folder / "shop" / f"p{number // 100}"
+        package.mkdir(parents=True, exist_ok=True)
+        (package / "__init__.py").touch()
+        (package / f"m{number}.py").write_text(imports + functions)
+    (folder / "shop" / "__init__.py").touch()
 
 
-def dense_module(copies: int) -> str:
-    return DENSE_IMPORTS + "".join(DENSE_FUNCTIONS.format(n=n) for n in range(copies))
+def copy_with_goerr(source, target):
+    """Copy the Python files, adding `from goerr import *` to each."""
+    for path in source.rglob("*.py"):
+        relative = path.relative_to(source)
+        if "site-packages" in relative.parts:
+            continue
+        try:
+            text = "from goerr import *\n" + importlib.util.decode_source(path.read_bytes())
+            ast.parse(text.encode())
+        except (SyntaxError, UnicodeError):  # Tests hold files that are broken on purpose.
+            continue
+        (target / relative).parent.mkdir(parents=True, exist_ok=True)
+        (target / relative).write_text(text, encoding="utf-8")
 
 
-def compare(name: str, sources: list[str]) -> bool:
-    """Time the two in turn on each file, so that a busy machine slows both alike."""
-    parsing = vetting = 0.0
-    findings = []
-    for source in sources:
-        started = time.process_time()
-        ast.parse(source)
-        parsed = time.process_time()
-        findings += check(source)
-        vetting += time.process_time() - parsed
-        parsing += parsed - started
-    ratio = vetting / parsing
-    print(f"{name:42}{len(sources):6}{parsing:9.2f}{vetting:8.2f}{ratio:7.2f}{len(findings):10}")
-    return ratio <= LIMIT and not findings
+def run(*arguments):
+    """Return the CPU seconds, peak megabytes and output of a Python process."""
+    command = [sys.executable, "-W", "ignore", *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    assert os.waitstatus_to_exitcode(status) in (0, 1), command
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output
 
 
-def main() -> int:
+def compare(title, folder, mistakes, rounds=ROUNDS, named=""):
+    """Print a row with the best of each, timed in turns. Return the ratio, if vet was right."""
+    parses, vets = [], []
+    for _ in range(rounds):
+        parses.append(run("-c", PARSE, folder))
+        vets.append(run("-m", "goerr", "vet", "--output-format", "json", folder / named))
+    parsing, (vetting, megabytes, output) = min(parses)[0], min(vets)
+    findings = json.loads(output)
+    files = 1 if named else len(list(folder.rglob("*.py")))
+    times = f"{parsing:8.2f}{vetting:8.2f}{vetting / parsing:7.2f}"
+    print(f"{title:36}{files:7}{times}{megabytes:7.0f}{len(findings):10}", flush=True)
+    if len(findings) != mistakes:
+        sys.exit(f"Expected {mistakes} findings, but got {json.dumps(findings, indent=2)}")
+    return vetting / parsing
+
+
+def generated():
+    ratios = []
+    for style, files, copies in PROJECTS:
+        with tempfile.TemporaryDirectory() as name:
+            generate(folder := Path(name), style, files, copies)
+            lines = len((folder / "shop/p0/m1.py").read_text().splitlines())
+            ratio = compare(f"{style}, {lines} lines a file", folder, 1)
+            if style == "ordinary":
+                compare("  one file of it", folder, 1, named="shop/p0/m0.py")
+            if files * copies >= 3000:  # Below that, starting Python is much of the time.
+                ratios.append(ratio)
+    return ratios
+
+
+def installed():
+    sources = {"": Path(sysconfig.get_path("stdlib"))}
+    for package in PACKAGES:
+        spec = importlib.util.find_spec(package)
+        if spec is None:
+            sys.exit(f"This needs {package}: pip install {' '.join(PACKAGES)}")
+        sources[package] = Path(spec.origin).parent
+    ratios = []
+    for package, source in sources.items():
+        with tempfile.TemporaryDirectory() as name:
+            copy_with_goerr(source, Path(name, package))
+            ratios.append(compare(package or "standard library", Path(name), 0, rounds=2))
+    return ratios
+
+
+def main():
+    parts = {"generated": generated, "installed": installed}
+    parser = argparse.ArgumentParser("python -m benchmarks.vet", description=__doc__)
+    parser.add_argument("part", nargs="?", choices=parts)
+    chosen = parser.parse_args().part
     warnings.simplefilter("ignore")
-    library = list(standard_library())
-    corpora = {
-        "standard library": library,
-        "the same, with `from goerr import *`": [f"from goerr import *\n{s}" for s in library],
-        "dense use, small files": [dense_module(1)] * 3000,
-        "dense use, large files": [dense_module(100)] * 30,
-    }
     print(f"Python {platform.python_version()}, {platform.machine()}; CPU seconds")
-    print(f"{'':42}{'files':>6}{'parse':>9}{'vet':>8}{'ratio':>7}{'findings':>10}")
-    passed = [compare(name, sources) for name, sources in corpora.items()]
-    return 0 if all(passed) else 1
+    print(f"{'':36}{'files':>7}{'parse':>8}{'vet':>8}{'ratio':>7}{'MB':>7}{'findings':>10}")
+    ratios = [ratio for name, part in parts.items() if chosen in (None, name) for ratio in part()]
+    return 0 if max(ratios) <= LIMIT else 1
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """`goerr vet`: reads source, and imports neither that source nor the rest of goerr.
 
-A file passes through `tree` (one walk that indexes it), `names` (what each name stands for),
-`program` (its scopes and deferred calls) and then the `rules`.
+The `command` lists `files`, reads their `settings` and prints its `output`. To `check` a file,
+`modules` parses it into a `tree` with its `symbols`, `program` collects its uses of goerr, and the
+`rules` look at those. `names`, with `imports` and `classes`, says what an expression stands for,
+and loads other modules only as that needs them.
 """

@@ -1,12 +1,15 @@
-"""Turn the text of one file into its findings."""
+"""Turn a parsed file into its findings."""
 
-import ast
 import re
-import warnings
+from collections.abc import Collection
 from typing import NamedTuple
 
+from goerr._vet.decorators import Decorators
+from goerr._vet.modules import Modules
+from goerr._vet.names import Names
 from goerr._vet.program import Program
-from goerr._vet.rules import RULES
+from goerr._vet.rules import CODES, RULES
+from goerr._vet.tree import Tree
 
 _NOQA = re.compile(r"#\s*noqa\b(?:\s*:\s*(?P<codes>(?:[A-Z]+\d+[,\s]*)*))?", re.IGNORECASE)
 
@@ -18,22 +21,30 @@ class Finding(NamedTuple):
     message: str
 
 
-def check(source: str) -> list[Finding]:
-    """Return the findings in source order, or raise what `ast.parse` raises."""
-    with warnings.catch_warnings(action="ignore"):  # Bad escapes are the compiler's business.
-        module = ast.parse(source)
-    if "goerr" not in source:
-        return []
-    program = Program(module)
-    lines = source.split("\n")  # Not splitlines(), which also breaks at a form feed.
-    findings = set()
-    for code, rule in RULES:
-        for node, message in rule(program):
+class Checker:
+    """Checks the files of a run, and keeps what it learns of their imports for the next file."""
+
+    def __init__(self, modules: Modules) -> None:
+        self._names = Names(modules)
+        self._decorators = Decorators(self._names)
+
+    def check(self, tree: Tree, codes: Collection[str] = CODES) -> list[Finding]:
+        """Return the findings in source order."""
+        program = Program(tree, self._names, self._decorators)
+        problems = [
+            (code, *each) for code, rule in RULES if code in codes for each in rule(program)
+        ]
+        tree.mentions.clear()  # The tree stays, for the files that import it.
+        if not problems:
+            return []
+        lines = tree.source.split("\n")  # Not splitlines(), which also breaks at a form feed.
+        findings = set()
+        for code, node, message in problems:
             line = lines[node.lineno - 1]
             if not _is_silenced(code, line):
                 column = len(line.encode()[: node.col_offset].decode()) + 1  # ast counts bytes.
                 findings.add(Finding(node.lineno, column, code, message))
-    return sorted(findings)
+        return sorted(findings)
 
 
 def _is_silenced(code: str, line: str) -> bool:

@@ -1,106 +1,196 @@
-"""What an expression stands for: something imported, or something this file defines."""
+"""What an expression stands for, in whichever module of the project that is defined."""
 
 import ast
+from collections import defaultdict
 
-from goerr._vet.symbols import Symbols
-from goerr._vet.tree import Def, Function, Tree
+from goerr._vet.classes import Classes, annotation_of, class_around, is_property, receiver_of
+from goerr._vet.imports import Ambiguous, Imports, Source
+from goerr._vet.meanings import Instance, Meaning
+from goerr._vet.modules import Module, Modules
+from goerr._vet.symbols import comes_before, home_of, is_certain, latest_binding
+from goerr._vet.tree import Def, Function, Namespace, Tree, frame_of, owner, parent, returned_values
 
-_Assignment = ast.Assign | ast.AnnAssign
-_MAX_HOPS = 16  # Ends cycles such as `a = b; b = a`.
+_ENTERS = ("goerr.enter", "goerr.enter_async")
+# A variable is annotated where it starts, so one with thousands of bindings is not searched.
+_ANNOTATED_AMONG = 8
 
 
 class Names:
-    def __init__(self, tree: Tree, symbols: Symbols) -> None:
-        self._tree = tree
-        self._symbols = symbols
-        self._origins: dict[ast.AST, ast.AST] = {}
+    def __init__(self, modules: Modules) -> None:
+        self._imports = Imports(modules)
+        self.classes = Classes(self.resolve)
+        # One table for each file, as a single large one would miss the processor's cache.
+        self._meanings: defaultdict[Tree, dict[ast.AST, Meaning]] = defaultdict(dict)
 
-    def origin(self, node: ast.AST) -> ast.AST:
-        """Follow a name through plain assignments to an import, definition or other expression.
-
-        A name that nothing binds, such as a builtin, is its own origin.
-        """
-        if not isinstance(node, ast.Name):
-            return node
-        if node not in self._origins:
-            self._origins[node] = self._follow(node)
-        return self._origins[node]
+    def resolve(self, node: ast.AST) -> Meaning:
+        """Follow a name or attribute to what it stands for. Any other node stands for itself."""
+        if type(node) is not ast.Name:
+            return self._remembered(node) if type(node) is ast.Attribute else node
+        here = owner(node)
+        home = home_of(here, node.id)
+        bindings = home.bindings.get(node.id)
+        if not (home.outer is None and home.tree.star_imports):  # Then most names are simple.
+            if bindings is None:
+                return f"builtins.{node.id}"
+            if len(bindings) == 1 and (home is not here or comes_before(bindings[0], node)):
+                meaning = self._meanings[home.tree].get(bindings[0])
+                return meaning or self._remembered(bindings[0])
+        return self._variable(node, home)
 
     def qualified(self, node: ast.AST) -> str:
         """The full name, such as `goerr.defer` or `builtins.print`, or "" if there is none.
 
         An instance's attribute is named after its class: `group.go` is `goerr.Group.go`.
         """
-        attributes = ""
-        for _ in range(_MAX_HOPS):
-            node = self.origin(node)
-            if isinstance(node, ast.alias):
-                return self._symbols.imported[node] + attributes
-            if isinstance(node, ast.Attribute):
-                attributes = f".{node.attr}{attributes}"
-                node = node.value
-            elif attributes and (maker := self._maker(node)):
-                node = maker
-            elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
-                return f"builtins.{node.id}{attributes}"
-            else:
-                break
-        return ""
-
-    def applied(self, node: ast.AST) -> str:
-        """The full name of a decorator or context manager, with or without arguments."""
-        return self.qualified(self.callee(node))
+        meaning = self.resolve(node)
+        return meaning if type(meaning) is str else ""
 
     def callee(self, node: ast.AST) -> ast.AST:
         """The `f` of `f(...)`, or of a name for that call; anything else is returned as it is."""
-        origin = self.origin(node)
-        return origin.func if isinstance(origin, ast.Call) else node
+        meaning = self.resolve(node)
+        return meaning.func if type(meaning) is ast.Call else node
+
+    def applied(self, node: ast.AST) -> str:
+        """The full name of a decorator or context manager, with or without arguments."""
+        meaning = self.resolve(node)
+        if type(meaning) is ast.Call:
+            meaning = self.resolve(meaning.func)
+        return meaning if type(meaning) is str else ""
 
     def function(self, node: ast.AST) -> Function | None:
-        """The function or method of this file that `node` stands for."""
-        node = self.origin(node)
-        if isinstance(node, ast.Attribute) and (cls := self._class_of(node.value)):
-            node = self._symbols.bindings.get((self._tree.inside[cls], node.attr), [node])[-1]
-        return node if isinstance(node, Function) else None
+        """The function or method of the project that `node` stands for."""
+        meaning = self.resolve(node)
+        return meaning if isinstance(meaning, Function) else None
 
-    def _follow(self, node: ast.AST) -> ast.AST:
-        for _ in range(_MAX_HOPS):
-            if not isinstance(node, ast.Name) or not (binding := self._symbols.binding(node)):
-                break
-            if isinstance(binding, ast.alias) and binding.name == "*":
-                member = ast.alias(node.id)
-                self._symbols.imported[member] = f"goerr.{node.id}"
-                return member
-            assignment = self._tree.parent[binding]
-            if not isinstance(assignment, _Assignment) or not assignment.value:
-                return binding
-            node = assignment.value
+    def class_of(self, node: ast.AST) -> ast.ClassDef | str | None:
+        """The class of the object that `node` stands for."""
+        return self._class_of(self.resolve(node))
+
+    def member(self, cls: ast.ClassDef, name: str, inherited: bool = False) -> Meaning:
+        """A method of the class, or an attribute that is annotated or assigned once."""
+        bindings = self.classes.bindings(cls, name, inherited)
+        if len(bindings) != 1:
+            return self._declared(bindings)
+        [binding] = bindings
+        if isinstance(binding, Def) and is_property(binding):
+            return self._declared(bindings)
+        return self._remembered(binding)
+
+    def _variable(self, name: ast.Name, home: Namespace) -> Meaning:
+        """The meaning of a name that has several bindings, or that `import *` may bring."""
+        bindings = home.bindings.get(name.id, ())
+        if len(bindings) > 1 and (declared := self._declared(home.bindings[name.id])):
+            return declared
+        binding = latest_binding(name)
+        if home.outer is None:
+            source = self._imports.global_source(home.tree, name.id, binding, name)
+            meaning = f"builtins.{name.id}" if source is None else self._follow(source)
+        elif binding and is_certain(binding, home.bindings[name.id], name):
+            meaning = self._remembered(binding)
+        else:
+            return None
+        # A function may run before or after any of the assignments to a variable outside it.
+        if (
+            len(bindings) > 1
+            and home is not owner(name)
+            and isinstance(meaning, (Instance, ast.Call))
+        ):
+            return meaning if self._is_decorated(meaning) else None
+        return meaning
+
+    def _is_decorated(self, meaning: Meaning) -> bool:
+        """Whether this is the `f = boundary(f)` that stands for a decorator."""
+        return isinstance(meaning, ast.Call) and self.applied(meaning.func) == "goerr.boundary"
+
+    def _follow(self, source: Source) -> Meaning:
+        if isinstance(source, (str, Module)):
+            return source
+        if type(source) is ast.FunctionDef:  # The usual import, with nothing to work out.
+            return source
+        return None if isinstance(source, Ambiguous) else self._remembered(source)
+
+    def _remembered(self, node: ast.AST) -> Meaning:
+        """The meaning of a binding, or of an attribute that is read."""
+        meanings = self._meanings[owner(node).tree]
+        if node in meanings:
+            return meanings[node]
+        meanings[node] = None  # Ends circles such as `a = b; b = a`.
+        try:
+            meaning = meanings[node] = self._work_out(node)
+        except RecursionError:
+            del meanings[node]
+            raise
+        return meaning
+
+    def _work_out(self, node: ast.AST) -> Meaning:
+        if type(node) is ast.alias:
+            return self._follow(self._imports.source(node))
+        if type(node) is ast.Attribute and type(node.ctx) is ast.Load:
+            holder = self.resolve(node.value)
+            return (
+                f"{holder}.{node.attr}"
+                if type(holder) is str
+                else self._attribute(holder, node.attr)
+            )
+        if type(node) is ast.arg:
+            return self._parameter(node)
+        if type(node) is not ast.Name and type(node) is not ast.Attribute:
+            return node
+        statement = parent(node)
+        if type(statement) is ast.Assign or type(statement) is ast.NamedExpr:
+            return self.resolve(statement.value)
+        if type(statement) is ast.AnnAssign:
+            return self._declared([node]) or self.resolve(statement.value or statement)
+        if type(statement) is ast.withitem and (cls := self._entered(statement.context_expr)):
+            return Instance(cls)
         return node
 
-    def _maker(self, instance: ast.AST) -> ast.AST | None:
-        """The expression that names the class of `C()`, `with C() as x` or a parameter `x: C`."""
-        if isinstance(instance, ast.arg):
-            return instance.annotation
-        if isinstance(item := self._tree.parent.get(instance), ast.withitem):
-            instance = self.origin(item.context_expr)
-        return instance.func if isinstance(instance, ast.Call) else None
+    def _parameter(self, parameter: ast.arg) -> Meaning:
+        function = parent(parameter)
+        if (cls := class_around(function)) and parameter is receiver_of(function):
+            return cls if parameter.arg == "cls" else Instance(cls)
+        return (parameter.annotation and self._declared([parameter])) or parameter
 
-    def _class_of(self, holder: ast.AST) -> ast.ClassDef | None:
-        holder = self.origin(holder)
-        method = self._tree.parent.get(holder)
-        if (
-            isinstance(holder, ast.arg)
-            and holder.arg in ("self", "cls")
-            and isinstance(method, Def)
-        ):
-            cls = self._tree.frame(method)
-        else:
-            cls = self.origin(self._maker(holder) or holder)
-        return cls if isinstance(cls, ast.ClassDef) else None
+    def _declared(self, bindings: list[ast.AST]) -> Instance | None:
+        """An instance of the class that the first annotation names, if rules know its methods."""
+        for binding in bindings[:_ANNOTATED_AMONG]:
+            if annotation := annotation_of(binding):
+                cls = self.classes.named_by(annotation)
+                if isinstance(cls, ast.ClassDef) or (cls and cls.startswith("goerr.")):
+                    return Instance(cls)
+                break
+        return None
 
+    def _attribute(self, holder: Meaning, name: str) -> Meaning:
+        if type(holder) is Module:
+            return self._follow(self._imports.member(holder, name))
+        cls = holder if type(holder) is ast.ClassDef else self._class_of(holder)
+        if cls is None:
+            return None
+        if cls == "builtins.super" and isinstance(holder, ast.Call) and not holder.args:
+            own = class_around(frame_of(holder))
+            return self.member(own, name, inherited=True) if own else None
+        if isinstance(cls, ast.ClassDef):
+            return self.member(cls, name)
+        return f"{cls}.{name}"
 
-def last_name(node: ast.AST) -> str:
-    """How an expression ends as it is written: the `close` of `self.file.close`."""
-    if isinstance(node, ast.Attribute):
-        return node.attr
-    return node.id if isinstance(node, ast.Name) else ""
+    def _class_of(self, meaning: Meaning) -> ast.ClassDef | str | None:
+        if type(meaning) is Instance:
+            return meaning.cls
+        if type(meaning) is ast.Await and self.applied(meaning.value) in _ENTERS:
+            meaning = meaning.value
+        if type(meaning) is not ast.Call:
+            return None
+        made_by = self.resolve(meaning.func)
+        cls = made_by if type(made_by) is str else self.classes.named_by(meaning.func)
+        return self._entered(meaning.args[0]) if cls in _ENTERS and meaning.args else cls
+
+    def _entered(self, manager: ast.expr) -> ast.ClassDef | str | None:
+        """The class of the `x` in `with manager as x`, if `x` is the manager itself."""
+        cls = self.class_of(manager)
+        if isinstance(cls, ast.ClassDef):
+            method = self.member(cls, "__enter__") or self.member(cls, "__aenter__")
+            if isinstance(method, Def):
+                returned = {self.class_of(value) for value in returned_values(method)}
+                return cls if returned == {class_around(method)} else None
+        return cls

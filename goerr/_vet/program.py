@@ -1,24 +1,31 @@
-"""A file as goerr sees it: its scopes, its uses of goerr and what they defer."""
+"""A file as goerr sees it: its scopes, its uses of goerr, what they defer and its pairs."""
 
 import ast
-from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from goerr._vet.decorators import SCOPE_DECORATORS, may_wrap
-from goerr._vet.names import Names, last_name
-from goerr._vet.symbols import GOERR_NAMES, Symbols
-from goerr._vet.tree import Def, Function, Tree, With
+from goerr._vet.decorators import SCOPE_DECORATORS, Decorators
+from goerr._vet.names import Names
+from goerr._vet.symbols import reads
+from goerr._vet.tree import (
+    Def,
+    Function,
+    Tree,
+    With,
+    frame_of,
+    inside,
+    last_name,
+    owner,
+    parent,
+)
 
 DEFERS = ("defer", "defer_on_raise")
 ENTERS = ("enter", "enter_async")
+VERBS = (*DEFERS, *ENTERS, "named_result")
 STARTS = ("go", "Group.go", "run", "catch", "catch_async")
 
 _SCOPE_BLOCKS = frozenset({"goerr.scope", "goerr.raise_as"})
-_NEVER_RETURN = frozenset(
-    {"goerr.panic", "goerr.goexit", "goerr.runtime.fatal", "sys.exit", "os._exit", "builtins.exit"}
-)
 
 Problems = Iterator[tuple[ast.expr | ast.stmt, str]]
 """What a rule yields: where each mistake is, and how to mend it."""
@@ -35,144 +42,198 @@ class Use(NamedTuple):
 class Deferral(NamedTuple):
     use: Use
     target: ast.AST  # What will be called, without any `functools.partial` around it.
-    function: Function | None  # Its definition, if this file has it.
+    function: Function | None  # Its definition, if the project has it.
+
+
+class Pair(NamedTuple):
+    """Where a `(value, err)` pair comes from."""
+
+    name: str  # The boundary, `catch` or `catch_async`.
+    function: Function | None  # Whose result it holds, if the project has the definition.
 
 
 class Program:
-    def __init__(self, module: ast.Module) -> None:
-        self.tree = Tree(module)
-        self.symbols = Symbols(self.tree)
-        self.names = Names(self.tree, self.symbols)
+    def __init__(self, tree: Tree, names: Names, decorators: Decorators) -> None:
+        self.tree = tree
+        self.names = names
+        self.decorators = decorators
+        self.decorated: list[Def] = []
         self.scoped: set[ast.AST] = set()  # The functions whose calls get a scope.
         self.boundaries: set[Def] = set()
-        self._uses: defaultdict[str, list[Use]] = defaultdict(list)
-        self._calls: defaultdict[str, list[ast.Call]] = defaultdict(list)
+        self.calls: list[tuple[ast.Call, Def]] = []  # Of functions that the project defines.
+        self.pairs: dict[ast.expr, Pair] = {}
+        self.unawaited_pairs: list[ast.Call] = []
+        self.deferrals: list[Deferral] = []
+        self._uses: dict[str, list[Use]] = {}
+        self._verbs_by_frame: set[tuple[str, ast.AST]] = set()
         self._scopes: dict[ast.AST, ast.AST | None] = {}
-        for call in self.tree.all(ast.Call):
-            self._note_call(call)
-        for holder in self.tree.inside:
-            if isinstance(holder, Def):
-                for decorator in holder.decorator_list:
-                    self._note_decorator(decorator, holder)
+        for namespace in tree.namespaces:
+            for call in namespace.by_kind.get(ast.Call, ()):
+                self._note_call(call)
+            if isinstance(function := namespace.node, Def) and function.decorator_list:
+                self._note_decorators(function)
+        self.deferred = {deferral.function for deferral in self.deferrals}
 
     def uses(self, *names: str) -> list[Use]:
-        return [use for name in names for use in self._uses.get(name, ())]
-
-    def calls_of(self, functions: Collection[Def]) -> Iterator[tuple[ast.Call, Def]]:
-        """The calls of these functions that no foreign decorator stands in the way of."""
-        for name in {function.name for function in functions}:
-            for call in self._calls.get(name, ()):
-                callee = self.names.function(call.func)
-                if isinstance(callee, Def) and callee in functions and self.is_plain(callee):
-                    yield call, callee
-
-    @cached_property
-    def deferrals(self) -> list[Deferral]:
-        deferrals = []
-        for use in self.uses(*DEFERS):
-            if target := use.subject:
-                call = self.names.origin(target)
-                if isinstance(call, ast.Call) and self.names.applied(call) == "functools.partial":
-                    target = call.args[0] if call.args else target
-                deferrals.append(Deferral(use, target, self.names.function(target)))
-        return deferrals
-
-    @cached_property
-    def deferred(self) -> set[ast.AST]:
-        """The functions that this file defers."""
-        return {deferral.function for deferral in self.deferrals if deferral.function}
-
-    @cached_property
-    def pairs(self) -> dict[ast.expr, str]:
-        """Each expression that gives a `(value, err)` pair, with the name of what it calls."""
-        calls = [
-            (use.node, use.name, use.name == "catch_async")
-            for use in self.uses("catch", "catch_async")
-        ]
-        calls += [
-            (call, boundary.name, isinstance(boundary, ast.AsyncFunctionDef))
-            for call, boundary in self.calls_of(self.boundaries)
-        ]
-        pairs = {}
-        for call, name, is_async in calls:
-            if not is_async:
-                pairs[call] = name
-            elif isinstance(awaited := self.tree.parent[call], ast.Await):
-                pairs[awaited] = name
-        return pairs
-
-    @cached_property
-    def attributes(self) -> dict[str, list[ast.Attribute]]:
-        attributes = defaultdict(list)
-        for attribute in self.tree.all(ast.Attribute):
-            attributes[attribute.attr].append(attribute)
-        return attributes
-
-    @cached_property
-    def recovering(self) -> set[ast.AST]:
-        """The frames that call `recover()` themselves."""
-        return {self.tree.frame(use.node) for use in self.uses("recover")}
+        found: list[Use] = []
+        for name in names:
+            found += self._uses.get(name, ())
+        return found
 
     def scope_of(self, node: ast.AST) -> ast.AST | None:
         """The `with` block or function that a scope verb at `node` would bind to."""
         if node not in self._scopes:
-            frame = self.tree.frame(node)
-            blocks = self.scope_blocks(node, frame)
-            self._scopes[node] = blocks[0] if blocks else frame if frame in self.scoped else None
+            frame = frame_of(node)
+            scope = frame if frame in self.scoped else None
+            for block, item in open_items(node, frame):
+                if self.opens_a_scope(item):
+                    scope = block
+                    break
+            self._scopes[node] = scope
         return self._scopes[node]
 
-    def scope_blocks(self, node: ast.AST, frame: ast.AST) -> list[With]:
-        """The scope blocks that are open at `node`, innermost first."""
-        if ast.withitem not in self.tree.inside[frame].by_kind:
-            return []
-        return [
-            block
-            for block, manager in self.managers(node, frame)
-            if self.names.applied(manager) in _SCOPE_BLOCKS
-        ]
+    def needs_scope(self, function: Def) -> bool:
+        return function in self._scopes_in_use
 
-    def managers(self, node: ast.AST, frame: ast.AST) -> Iterator[tuple[With, ast.expr]]:
-        """The context managers that `frame` has entered on reaching `node`."""
-        for ancestor, child in self.tree.climb(node, frame):
-            if isinstance(ancestor, With):
-                for item in ancestor.items:
-                    if item is child:
-                        break
-                    yield ancestor, item.context_expr
+    def opens_a_scope(self, item: ast.withitem) -> bool:
+        return self.names.applied(item.context_expr) in _SCOPE_BLOCKS
 
-    def is_plain(self, function: Function) -> bool:
-        """Whether calling the function's name runs the function as it is written."""
-        return isinstance(function, ast.Lambda) or not any(
-            may_wrap(decorator, self.tree, self.names) for decorator in function.decorator_list
+    def called_by(self, deferral: Deferral) -> tuple[ast.AST, Function | None]:
+        """The deferred target and its definition, taking `lambda: f(x)` to be `f`."""
+        function = deferral.function
+        if isinstance(function, ast.Lambda) and isinstance(function.body, ast.Call):
+            return function.body.func, self.names.function(function.body.func)
+        return deferral.target, function
+
+    def calls_verb(self, function: Function, verb: str) -> bool:
+        """Whether a function, of any module, itself calls goerr's `verb`."""
+        namespace = inside(function)
+        if namespace.tree is self.tree:
+            return (verb, function) in self._verbs_by_frame
+        # The text is searched first, as resolving a call may load yet another module.
+        return verb in namespace.tree.source and any(
+            self.names.qualified(call.func) == f"goerr.{verb}" for call in namespace.all(ast.Call)
         )
 
-    def raises(self, node: ast.AST) -> bool:
-        """Whether this is a `raise`, or a call that never returns."""
-        if isinstance(node, ast.Call):
-            return self.names.qualified(node.func) in _NEVER_RETURN
-        return isinstance(node, ast.Raise)
+    def references(self, function: Def) -> Sequence[ast.expr]:
+        """Where this file may name one of its own functions."""
+        home = owner(function)
+        if isinstance(home.node, ast.ClassDef):
+            return self._attributes.get(function.name, [])
+        return reads(home, function.name)
+
+    def hands_on(self, function: Def, but_to: tuple[str, ...]) -> bool:
+        """Whether the file uses the function as a value, other than as what these verbs call."""
+        for reference in self.references(function):
+            call = parent(reference)
+            if not isinstance(call, ast.Call):
+                return True
+            is_known = self.names.qualified(call.func).removeprefix("goerr.") in but_to
+            if reference is not call.func and not (is_known and [reference] == call.args[:1]):
+                return True
+        return False
+
+    @cached_property
+    def _scopes_in_use(self) -> set[ast.AST | None]:
+        return {self.scope_of(use.node) for use in self.uses(*VERBS)}
+
+    @cached_property
+    def _attributes(self) -> dict[str, list[ast.Attribute]]:
+        attributes: dict[str, list[ast.Attribute]] = {}
+        for attribute in self.tree.all(ast.Attribute):
+            attributes.setdefault(attribute.attr, []).append(attribute)
+        return attributes
 
     def _note_call(self, call: ast.Call) -> None:
-        spelling = last_name(call.func)
-        self._calls[spelling].append(call)
-        if spelling not in GOERR_NAMES and isinstance(call.func, ast.Attribute):
-            return  # Most calls are of this kind, and need not be resolved.
-        subject = call.args[0] if call.args else None
-        name = self.names.qualified(call.func)
-        if name.startswith("goerr."):
-            self._note_use(name, call, subject)
-        if subject and (name or self.names.applied(call.func)) in SCOPE_DECORATORS:
-            self.scoped.add(self.names.function(subject) or subject)  # `gofunc(f)`, without `@`.
+        callee = self.names.resolve(call.func)
+        if type(callee) is str:
+            if callee.startswith("goerr."):
+                self._note_use(callee, call, call.args[0] if call.args else None)
+        elif isinstance(callee, Def):
+            self.calls.append((call, callee))
+            if self.decorators.on(callee).gives_pair:
+                self._note_pair(call, Pair(callee.name, callee), _is_async(callee))
+        elif type(callee) is ast.Call:
+            self._note_call_of_a_result(call, callee)
 
-    def _note_decorator(self, decorator: ast.expr, function: Def) -> None:
-        name = self.names.applied(decorator)
-        if name in SCOPE_DECORATORS:
+    def _note_call_of_a_result(self, call: ast.Call, made: ast.Call) -> None:
+        """Note `raise_as(E)(f)`, and a call of `save` after `save = boundary(f)`."""
+        maker = self.names.applied(made.func)
+        if maker not in SCOPE_DECORATORS:
+            return
+        function = self.names.function(made.args[0]) if made.args else None
+        if function is None:
+            if call.args:
+                self._note_scoped(call.args[0])
+        elif maker == "goerr.boundary":
+            pair = Pair(last_name(call.func) or "boundary", function)
+            self._note_pair(call, pair, _is_async(function))
+
+    def _note_decorators(self, function: Def) -> None:
+        self.decorated.append(function)
+        decoration = self.decorators.on(function)
+        if decoration.is_scoped:
             self.scoped.add(function)
-            if name == "goerr.boundary":
-                self.boundaries.add(function)
-        elif name.startswith("goerr.") and not isinstance(decorator, ast.Call):
-            self._note_use(name, decorator, function)
+        if decoration.is_boundary:
+            self.boundaries.add(function)
+        for position, name in enumerate(decoration.names):
+            if name.startswith("goerr.defer"):
+                decorator = function.decorator_list[position]
+                if not isinstance(decorator, ast.Call):
+                    self._note_use(name, decorator, function)
 
     def _note_use(self, qualified: str, node: ast.expr, subject: ast.AST | None) -> None:
         name = qualified.removeprefix("goerr.")
-        self._uses[name].append(Use(name, node, subject))
+        use = Use(name, node, subject)
+        self._uses.setdefault(name, []).append(use)
+        self._verbs_by_frame.add((name, frame_of(node)))
+        if subject is None:
+            return
+        if name in DEFERS:
+            self._note_deferral(use, subject)
+        elif name in ("catch", "catch_async") and isinstance(node, ast.Call):
+            self._note_pair(node, Pair(name, self.names.function(subject)), name == "catch_async")
+        elif qualified in SCOPE_DECORATORS and name != "raise_as":  # `gofunc(f)`, without `@`.
+            self._note_scoped(subject)
+
+    def _note_scoped(self, subject: ast.AST) -> None:
+        function = self.names.function(subject)
+        if function and inside(function).tree is self.tree:
+            self.scoped.add(function)
+
+    def _note_deferral(self, use: Use, target: ast.AST) -> None:
+        meaning = self.names.resolve(target)
+        if (
+            type(meaning) is ast.Call
+            and meaning.args
+            and self.names.applied(meaning) == "functools.partial"
+        ):
+            target = meaning.args[0]
+            meaning = self.names.resolve(target)
+        function = meaning if isinstance(meaning, Function) else None
+        self.deferrals.append(Deferral(use, target, function))
+
+    def _note_pair(self, call: ast.Call, pair: Pair, is_async: bool) -> None:
+        if not is_async:
+            self.pairs[call] = pair
+        elif isinstance(awaited := parent(call), ast.Await):
+            self.pairs[awaited] = pair
+        else:
+            self.unawaited_pairs.append(call)
+
+
+def open_items(node: ast.AST, frame: ast.AST) -> list[tuple[With, ast.withitem]]:
+    """The context managers that `frame` has entered on reaching `node`, innermost first."""
+    found: list[tuple[With, ast.withitem]] = []
+    if ast.withitem in inside(frame).by_kind:
+        while (holder := parent(node)) is not frame:
+            if type(holder) is ast.With or type(holder) is ast.AsyncWith:
+                items = holder.items
+                entered = items[: items.index(node)] if type(node) is ast.withitem else items
+                found += [(holder, item) for item in reversed(entered)]
+            node = holder
+    return found
+
+
+def _is_async(function: Function) -> bool:
+    return isinstance(function, ast.AsyncFunctionDef)

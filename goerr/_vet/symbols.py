@@ -1,123 +1,175 @@
 """Which variable a name refers to, by Python's scoping rules, and where it is bound and read."""
 
 import ast
-from bisect import bisect_right
-from collections import defaultdict
-from typing import Any
+from bisect import bisect_left, bisect_right
 
-from goerr._vet.tree import Comprehension, Namespace, Tree, end, start
-
-# The public names that the rules ask about.
-GOERR_NAMES = {
-    *("gofunc", "scope", "defer", "defer_on_raise", "enter", "enter_async", "named_result"),
-    *("panic", "recover", "goexit", "go", "run", "Group"),
-    *("boundary", "raise_as", "catch", "catch_async", "must", "errors"),
-}
-_BINDER_FIELDS = {
-    ast.arg: "arg",
-    ast.FunctionDef: "name",
-    ast.AsyncFunctionDef: "name",
-    ast.ClassDef: "name",
-    ast.ExceptHandler: "name",
-    ast.MatchAs: "name",
-    ast.MatchStar: "name",
-    ast.MatchMapping: "rest",
-}
-
-Variable = tuple[Namespace, str]
+from goerr._vet.tree import (
+    Comprehension,
+    Loop,
+    Namespace,
+    Position,
+    Tree,
+    With,
+    block_of,
+    climb,
+    contains,
+    end,
+    owner,
+    parent,
+    start,
+    statement_of,
+)
 
 
-class Symbols:
-    def __init__(self, tree: Tree) -> None:
-        self._tree = tree
-        self.imported: dict[ast.AST, str] = {}  # From each `alias` to the dotted name it binds.
-        self.bindings: dict[Variable, list[ast.AST]] = {}
-        self._redirected: dict[Variable, Namespace] = {}  # By `global` and `nonlocal`.
-        self._spellings: dict[Namespace, defaultdict[str, list[ast.Name]]] = {}
-        for namespace in tree.inside.values():
-            self._declare(namespace)
-        for bindings in self.bindings.values():
+def declare(tree: Tree) -> None:
+    """Move each binding to its variable's home, and sort them as they take effect."""
+    for namespace in tree.namespaces:
+        by_kind = namespace.by_kind
+        if ast.Global in by_kind or ast.Nonlocal in by_kind or ast.NamedExpr in by_kind:
+            _redirect(namespace)
+    for namespace in tree.namespaces:
+        for bindings in namespace.bindings.values():
             if len(bindings) > 1:
-                bindings.sort(key=self._takes_effect)
+                bindings.sort(key=_takes_effect)
 
-    def variable(self, name: ast.Name) -> Variable:
-        """The variable that `name` refers to. A builtin is a global that nothing binds."""
-        return self._home(self._tree.owner[name], name.id), name.id
 
-    def binding(self, name: ast.Name) -> ast.AST | None:
-        """The binding that `name` sees: the latest before it, or the last if it runs later."""
-        here = self._tree.owner[name]
-        home = self._home(here, name.id)
-        bindings = self.bindings.get((home, name.id), ())
-        seen = len(bindings)
-        if home is here:
-            seen = bisect_right(bindings, start(name), key=self._takes_effect)
-        return bindings[seen - 1] if seen else None
+def home_of(namespace: Namespace, name: str) -> Namespace:
+    """The namespace that the variable lives in. A builtin is a global that nothing binds."""
+    home = namespace
+    while home.outer is not None:
+        if home is namespace or type(home.node) is not ast.ClassDef:
+            if name in home.bindings:
+                break
+            if name in home.redirected:
+                return home.redirected[name]
+        home = home.outer
+    return home
 
-    def reads(self, namespace: Namespace, name: str) -> list[ast.Name]:
-        """Every read, closures included, of the variable that `name` is in `namespace`."""
-        home = self._home(namespace, name)
-        if home not in self._spellings:
-            spellings = self._spellings[home] = defaultdict[str, list[ast.Name]](list)
-            for inner in self._tree.within(home):
-                for node in inner.by_kind.get(ast.Name, ()):
-                    spellings[node.id].append(node)
-        return [
-            node
-            for node in self._spellings[home][name]
-            if type(node.ctx) is ast.Load and self.variable(node) == (home, name)
-        ]
 
-    def _home(self, namespace: Namespace, name: str) -> Namespace:
-        home = namespace
-        while home.outer is not None:
-            if home is namespace or type(home.node) is not ast.ClassDef:
-                if (home, name) in self.bindings:
-                    break
-                if self._redirected and (home, name) in self._redirected:
-                    return self._redirected[home, name]
-            home = home.outer
-        return home
+def bindings_of(name: ast.Name) -> list[ast.AST]:
+    return home_of(owner(name), name.id).bindings.get(name.id, [])
 
-    def _takes_effect(self, binding: ast.AST) -> tuple[int, int]:
-        parent = self._tree.parent[binding]
-        if isinstance(parent, ast.Assign):  # `f = gofunc(f)` reads the old `f`.
-            return end(parent)
-        return start(parent if isinstance(parent, Comprehension) else binding)
 
-    def _declare(self, namespace: Namespace) -> None:
-        nodes = namespace.by_kind
-        for statement in nodes.get(ast.Global, ()):
-            for name in statement.names:
-                self._redirected[namespace, name] = self._tree.top
-        for statement in nodes.get(ast.Nonlocal, ()):
-            for name in statement.names:
-                self._redirected[namespace, name] = self._home(namespace, name)
-        for node in nodes.get(ast.Name, ()):
-            if type(node.ctx) is not ast.Load:
-                self._bind(namespace, node.id, node)
-        for kind in nodes.keys() & _BINDER_FIELDS.keys():
-            for node in nodes[kind]:
-                self._bind(namespace, getattr(node, _BINDER_FIELDS[kind]), node)
-        for alias in nodes.get(ast.alias, ()):
-            self._import(namespace, alias, self._tree.parent[alias])
+def latest_binding(name: ast.Name) -> ast.AST | None:
+    """The binding that `name` sees: the latest before it, or the last if it runs later."""
+    here = owner(name)
+    home = home_of(here, name.id)
+    bindings = home.bindings.get(name.id, ())
+    seen = bisect_right(bindings, start(name), key=_takes_effect) if home is here else len(bindings)
+    return bindings[seen - 1] if seen else None
 
-    def _import(self, namespace: Namespace, alias: ast.alias, statement: Any) -> None:
-        if isinstance(statement, ast.Import):
-            package = alias.name.partition(".")[0]
-            self.imported[alias] = alias.name if alias.asname else package
-            self._bind(namespace, alias.asname or package, alias)
-            return
-        module = "." * statement.level + (statement.module or "")
-        self.imported[alias] = f"{module}.{alias.name}"
-        star = self.imported[alias] == "goerr.*"
-        for name in GOERR_NAMES if star else [alias.asname or alias.name]:
-            self._bind(namespace, name, alias)
 
-    def _bind(self, namespace: Namespace, name: str, binding: ast.AST) -> None:
-        if type(self._tree.parent[binding]) is ast.NamedExpr:
-            while isinstance(namespace.node, Comprehension):
-                namespace = self._tree.owner[namespace.node]
-        if self._redirected:
-            namespace = self._redirected.get((namespace, name), namespace)
-        self.bindings.setdefault((namespace, name), []).append(binding)
+def comes_before(binding: ast.AST, use: ast.Name) -> bool:
+    return _takes_effect(binding) <= start(use)
+
+
+def is_certain(binding: ast.AST, bindings: list[ast.AST], use: ast.Name | None) -> bool:
+    """Whether `use` can see no other of a variable's `bindings` than this one, its latest.
+
+    A branch may skip the binding, and a loop may bring a later one round to the use.
+    `use` is `None` when another module imports the variable.
+    """
+    if len(bindings) == 1:
+        return True
+    namespace = owner(binding)
+    if not isinstance(binding, ast.arg):
+        statement = statement_of(binding)
+        while isinstance(holder := parent(statement), With):
+            statement = holder
+        block = block_of(statement)
+        is_in_block = use is not None and start(block[0]) <= start(use) < end(block[-1])
+        if holder is not namespace.node and not is_in_block:
+            return False
+    if use is None or owner(use) is not namespace:
+        return True
+    seen = bisect_right(bindings, start(use), key=_takes_effect)
+    return seen == len(bindings) or not any(
+        isinstance(loop, Loop) and contains(loop, bindings[seen]) and not contains(loop, binding)
+        for loop, _ in climb(use, namespace.node)
+    )
+
+
+def mentions(namespace: Namespace, name: str) -> list[ast.Name]:
+    """Every read and write, closures included, of the variable `name`, in source order."""
+    home = home_of(namespace, name)
+    by_spelling = home.tree.mentions.get(home)
+    if by_spelling is None:
+        by_spelling = home.tree.mentions[home] = {}
+        found = list(home.names)
+        for inner in home.within()[1:]:
+            found += [node for node in inner.names if home_of(inner, node.id) is home]
+        for node in sorted(found, key=start):
+            by_spelling.setdefault(node.id, []).append(node)
+    return by_spelling.get(name, [])
+
+
+def reads(namespace: Namespace, name: str) -> list[ast.Name]:
+    return [node for node in mentions(namespace, name) if type(node.ctx) is ast.Load]
+
+
+def mentions_between(name: ast.Name, first: Position, last: Position) -> list[ast.Name]:
+    every = mentions(owner(name), name.id)
+    return every[bisect_left(every, first, key=start) : bisect_left(every, last, key=start)]
+
+
+def next_mention(target: ast.Name) -> ast.Name | None:
+    """Where the variable next appears after the statement that assigns to `target`."""
+    every = mentions(owner(target), target.id)
+    position = bisect_left(every, end(statement_of(target)), key=start)
+    return every[position] if position < len(every) else None
+
+
+def is_read(name: ast.Name) -> bool:
+    return type(name.ctx) is ast.Load
+
+
+def assigned_name(value: ast.AST) -> ast.Name | None:
+    """The `x` of `x = value` or `x: T = value`."""
+    holder = parent(value)
+    target: ast.AST | None = None
+    if type(holder) is ast.Assign and len(holder.targets) == 1:
+        target = holder.targets[0]
+    elif type(holder) is ast.AnnAssign:
+        target = holder.target
+    return target if type(target) is ast.Name else None
+
+
+def unpacked_pair(pair: ast.AST) -> tuple[ast.Name | None, ast.Name] | None:
+    """The two names of `value, err = pair`. The value may go elsewhere, as to an attribute."""
+    holder = parent(pair)
+    if type(holder) is ast.Assign and len(holder.targets) == 1:
+        target = holder.targets[0]
+        if type(target) is ast.Tuple and len(target.elts) == 2:
+            value, err = target.elts
+            if type(err) is ast.Name:
+                return (value if type(value) is ast.Name else None), err
+    return None
+
+
+def _takes_effect(binding: ast.AST) -> Position:
+    holder = parent(binding)
+    if type(holder) is ast.Tuple:
+        holder = parent(holder)
+    if type(holder) is ast.Assign:  # `f = gofunc(f)` reads the old `f`.
+        return end(holder)
+    return start(holder if isinstance(holder, Comprehension) else binding)
+
+
+def _redirect(namespace: Namespace) -> None:
+    """Apply `global` and `nonlocal`, and `:=` in a comprehension, which binds outside it."""
+    if namespace.outer is None:
+        return
+    homes = {name: namespace.tree.top for each in namespace.all(ast.Global) for name in each.names}
+    outside = [name for each in namespace.all(ast.Nonlocal) for name in each.names]
+    homes |= {name: home_of(namespace.outer, name) for name in outside}
+    if isinstance(namespace.node, Comprehension):
+        function = namespace
+        while isinstance(function.node, Comprehension):
+            function = owner(function.node)
+        for walrus in namespace.all(ast.NamedExpr):
+            homes[walrus.target.id] = function.redirected.get(walrus.target.id, function)
+    namespace.redirected = homes
+    for name, home in homes.items():
+        if name in namespace.bindings:
+            moved = namespace.bindings.pop(name)
+            home.bindings.setdefault(name, []).extend(moved)

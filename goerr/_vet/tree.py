@@ -1,8 +1,8 @@
 """Index a syntax tree in one walk, so that rules can start from the few nodes they care about."""
 
 import ast
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from operator import attrgetter
 from typing import Any, TypeVar
 
 Def = ast.FunctionDef | ast.AsyncFunctionDef
@@ -11,146 +11,239 @@ InlineComprehension = ast.ListComp | ast.SetComp | ast.DictComp
 Comprehension = InlineComprehension | ast.GeneratorExp
 Loop = ast.For | ast.AsyncFor | ast.While
 With = ast.With | ast.AsyncWith
+Position = tuple[int, int]
 
 _Node = TypeVar("_Node", bound=ast.AST)
 
 _INLINE = frozenset(InlineComprehension.__args__)
 _OPENS_NAMESPACE = frozenset((Function | Comprehension | ast.ClassDef).__args__)
-_UNVISITED_FIELDS = frozenset({"annotation", "arg", "attr", "ctx", "op", "ops", "type_comment"})
+_UNVISITED_FIELDS = frozenset({"arg", "ctx", "level", "module", "op", "ops", "type_comment"})
 _FIELDS = {
     kind: [field for field in kind._fields if field not in _UNVISITED_FIELDS]
     for kind in vars(ast).values()
     if isinstance(kind, type) and issubclass(kind, ast.AST)
+}
+# The field that holds the name which a node binds.
+_BINDERS: dict[type, str] = {
+    **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef), "name"),
+    **dict.fromkeys((ast.ExceptHandler, ast.MatchAs, ast.MatchStar), "name"),
+    ast.MatchMapping: "rest",
 }
 
 
 class Namespace:
     """The nodes that a module, class, function or comprehension runs, without nested ones."""
 
-    __slots__ = ("by_kind", "node", "outer")
+    __slots__ = ("bindings", "by_kind", "names", "nested", "node", "outer", "redirected", "tree")
 
-    def __init__(self, node: ast.AST, outer: "Namespace | None") -> None:
+    def __init__(self, node: ast.AST, outer: "Namespace | None", tree: "Tree") -> None:
         self.node = node
         self.outer = outer
-        self.by_kind: defaultdict[type, list[Any]] = defaultdict(list)
+        self.tree = tree
+        self.nested: list[Namespace] = []
+        self.by_kind: dict[type, list[Any]] = {}  # All but names, constants and parameters.
+        self.names: list[ast.Name] = []
+        self.bindings: dict[str, list[ast.AST]] = {}
+        self.redirected: dict[str, Namespace] = {}  # By `global` and `nonlocal`.
 
     def all(self, *kinds: type[_Node]) -> list[_Node]:
         """The nodes of these kinds, in no particular order."""
-        return [node for kind in kinds for node in self.by_kind.get(kind, ())]
+        found: list[_Node] = []
+        for kind in kinds:
+            found += self.by_kind.get(kind, ())
+        return found
+
+    def within(self) -> list["Namespace"]:
+        """This namespace and all that are nested in it."""
+        found = [self]
+        for outer in found:
+            found += outer.nested
+        return found
 
 
 class Tree:
     """A module whose nodes know their parent and the namespace they are evaluated in."""
 
-    def __init__(self, module: ast.Module) -> None:
-        self.parent: dict[ast.AST, ast.AST] = {}
-        self.owner: dict[ast.AST, Namespace] = {}
-        self.inside: dict[ast.AST, Namespace] = {}  # Outer namespaces come first.
-        self.top = Namespace(module, None)
-        # Loops, not recursion: a long `a + b + ...` or `elif` chain is a deep tree.
-        pending: list[tuple[Namespace, list[Any]]] = [(self.top, list(module.body))]
-        for namespace, nodes in pending:
-            self.inside[namespace.node] = namespace
-            pending += self._walk(namespace, nodes)
-
-    def _walk(self, namespace: Namespace, nodes: list[Any]) -> list[tuple[Namespace, list[Any]]]:
-        """Index `nodes` and all below them; return the nested namespaces, still to be walked."""
-        parent, owner, by_kind, nested = self.parent, self.owner, namespace.by_kind, []
-        for node in nodes:
-            parent[node] = namespace.node
-        for node in nodes:
-            kind: type = type(node)
-            by_kind[kind].append(node)
-            owner[node] = namespace
-            if kind is ast.Name or kind is ast.Constant:
-                continue
-            if kind in _OPENS_NAMESPACE:
-                outside, inside = _split(node)
-                parent.update(dict.fromkeys(outside, node))
-                nodes += outside
-                nested.append((Namespace(node, namespace), inside))
-                continue
-            for field in _FIELDS[kind]:
-                value = getattr(node, field)
-                if type(value) is list:
-                    for child in value:
-                        if isinstance(child, ast.AST):
-                            parent[child] = node
-                            nodes.append(child)
-                elif isinstance(value, ast.AST):
-                    parent[value] = node
-                    nodes.append(value)
-        return nested
+    def __init__(self, path: str, source: str) -> None:
+        module = ast.parse(source)
+        self.path = path
+        self.source = source
+        self.top = Namespace(module, None, self)
+        self.star_imports: list[ast.alias] = []
+        self.mentions: dict[Namespace, dict[str, list[ast.Name]]] = {}  # Filled in on demand.
+        # Outer namespaces come first.
+        self.namespaces = [self.top, *index(module, list(module.body), self.top)]
 
     def all(self, *kinds: type[_Node]) -> list[_Node]:
         """The nodes of these kinds in every namespace."""
-        spaces = self.inside.values()
-        return [node for kind in kinds for space in spaces for node in space.by_kind.get(kind, ())]
-
-    def frame(self, node: ast.AST) -> ast.AST:
-        """The function, generator expression, class or module that evaluates `node`."""
-        holder = self.owner[node].node
-        while type(holder) in _INLINE:
-            holder = self.owner[holder].node
-        return holder
-
-    def climb(self, node: ast.AST, stop: ast.AST) -> Iterator[tuple[ast.AST, ast.AST]]:
-        """Each `(ancestor, its child on the way)`, from `node` up to but without `stop`."""
-        while (ancestor := self.parent[node]) is not stop:
-            yield ancestor, node
-            node = ancestor
-
-    def statements_after(self, statement: ast.AST) -> list[ast.stmt]:
-        """The rest of the block that holds `statement`; nothing if it is not a statement."""
-        for field in ("body", "orelse", "finalbody"):
-            block = getattr(self.parent[statement], field, None)
-            if isinstance(block, list) and statement in block:
-                return block[block.index(statement) + 1 :]
-        return []
-
-    def within(self, namespace: Namespace) -> list[Namespace]:
-        """The namespace and all that are nested in it."""
-        found = [namespace]
-        for outer in found:
-            kinds = _OPENS_NAMESPACE.intersection(outer.by_kind)
-            found += [self.inside[node] for kind in kinds for node in outer.by_kind[kind]]
+        found: list[_Node] = []
+        for namespace in self.namespaces:
+            for kind in kinds:
+                found += namespace.by_kind.get(kind, ())
         return found
 
-    def is_generator(self, function: ast.AST) -> bool:
-        return bool(self.inside[function].all(ast.Yield, ast.YieldFrom))
+
+# The walk stores these on the nodes, so they work on a node of any module.
+parent: Callable[[ast.AST], ast.AST] = attrgetter("parent")
+owner: Callable[[ast.AST], Namespace] = attrgetter("owner")
+inside: Callable[[ast.AST], Namespace] = attrgetter("inside")
+
+start: Callable[[ast.AST], Position] = attrgetter("lineno", "col_offset")
+end: Callable[[ast.AST], Position] = attrgetter("end_lineno", "end_col_offset")
 
 
-def start(node: Any) -> tuple[int, int]:
-    return node.lineno, node.col_offset
+def index(holder: ast.AST, children: list[Any], outermost: Namespace) -> list[Namespace]:
+    """Index the children of `holder` and all below them, and return the namespaces they open."""
+    # Loops, not recursion: a long `a + b + ...` or `elif` chain is a deep tree.
+    vars(holder)["inside"] = outermost
+    pending = [(outermost, children)]
+    for namespace, nodes in pending:
+        _walk(namespace, nodes, pending)
+    return [namespace for namespace, _ in pending[1:]]
 
 
-def end(node: Any) -> tuple[int, int]:
-    return node.end_lineno, node.end_col_offset
+def _walk(
+    namespace: Namespace, nodes: list[Any], nested: list[tuple[Namespace, list[Any]]]
+) -> None:
+    """Index one namespace. Much of vet's time goes here, so common kinds have their own branch."""
+    by_kind, names, bindings = namespace.by_kind, namespace.names, namespace.bindings
+    holder = namespace.node
+    for node in nodes:
+        node.parent = holder
+    for node in nodes:
+        node.owner = namespace
+        kind = type(node)
+        if kind is ast.Name:
+            names.append(node)
+            if type(node.ctx) is not ast.Load:
+                bindings.setdefault(node.id, []).append(node)
+            continue
+        if kind is ast.Constant:
+            continue
+        if kind is ast.arg:
+            bindings[node.arg] = [node]
+            continue
+        if kind is ast.alias:
+            if node.name == "*":
+                namespace.tree.star_imports.append(node)
+            else:
+                bindings.setdefault(node.asname or node.name.partition(".")[0], []).append(node)
+            continue
+        if kind in by_kind:
+            by_kind[kind].append(node)
+        else:
+            by_kind[kind] = [node]
+        if kind is ast.Attribute or kind is ast.Expr:
+            child = node.value
+            child.parent = node
+            nodes.append(child)
+            continue
+        if kind is ast.Call:
+            children = [node.func, *node.args, *node.keywords]
+        elif kind in _OPENS_NAMESPACE:
+            children, inner_children = _split(node)
+            node.inside = inner = Namespace(node, namespace, namespace.tree)
+            namespace.nested.append(inner)
+            nested.append((inner, inner_children))
+        else:
+            children = []
+            for field in _FIELDS[kind]:
+                value = getattr(node, field)
+                if type(value) is list:
+                    children += value
+                else:
+                    children.append(value)
+        for child in children:
+            if type(child) in _FIELDS:  # It may also be `None`, a name or a number.
+                child.parent = node
+                nodes.append(child)
+        if kind in _BINDERS:
+            bindings.setdefault(getattr(node, _BINDERS[kind]), []).append(node)
+
+
+def frame_of(node: ast.AST) -> ast.AST:
+    """The function, generator expression, class or module that evaluates `node`."""
+    holder = owner(node).node
+    while type(holder) in _INLINE:
+        holder = owner(holder).node
+    return holder
+
+
+def climb(node: ast.AST, stop: ast.AST) -> Iterator[tuple[ast.AST, ast.AST]]:
+    """Each `(ancestor, its child on the way)`, from `node` up to but without `stop`."""
+    while (ancestor := parent(node)) is not stop:
+        yield ancestor, node
+        node = ancestor
+
+
+def statement_of(node: ast.AST) -> ast.stmt:
+    while not isinstance(node, ast.stmt):
+        node = parent(node)
+    return node
+
+
+def block_of(statement: ast.stmt) -> list[ast.stmt]:
+    """The list of statements that this one is in."""
+    holder: Any = parent(statement)
+    block: list[ast.stmt] = holder.body
+    if start(block[-1]) < start(statement):
+        block = holder.orelse
+        if not block or start(block[-1]) < start(statement):
+            block = holder.finalbody
+    return block
 
 
 def contains(outer: ast.AST, inner: ast.AST) -> bool:
     return start(outer) <= start(inner) < end(outer)
 
 
-def _split(node: Function | Comprehension | ast.ClassDef) -> tuple[list[ast.AST], list[ast.AST]]:
+def is_generator(function: ast.AST) -> bool:
+    by_kind = inside(function).by_kind
+    return ast.Yield in by_kind or ast.YieldFrom in by_kind
+
+
+def is_none(node: object) -> bool:
+    return isinstance(node, ast.Constant) and node.value is None
+
+
+def last_name(node: ast.AST) -> str:
+    """How an expression ends as it is written: the `close` of `self.file.close`."""
+    if isinstance(node, ast.Attribute):
+        return node.attr
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def returned_values(function: Function) -> list[ast.expr]:
+    """What the function returns, other than a literal `None`."""
+    if isinstance(function, ast.Lambda):
+        return [] if is_none(function.body) else [function.body]
+    returns = inside(function).all(ast.Return)
+    return [each.value for each in returns if each.value and not is_none(each.value)]
+
+
+def _split(node: Function | Comprehension | ast.ClassDef) -> tuple[list[Any], list[Any]]:
     """Divide the children into those evaluated outside the node's namespace, and inside it."""
-    outside: list[ast.AST | None]
-    inside: list[ast.AST | None]
+    outer: list[ast.AST | None]
+    inner: list[ast.AST]
     if isinstance(node, Function):
         args = node.args
-        every = (*args.posonlyargs, *args.args, args.vararg, *args.kwonlyargs, args.kwarg)
-        parameters = [parameter for parameter in every if parameter]
-        outside = [*args.defaults, *args.kw_defaults, *[p.annotation for p in parameters]]
+        parameters = [*args.posonlyargs, *args.args, *args.kwonlyargs]
+        if args.vararg or args.kwarg:
+            parameters += filter(None, (args.vararg, args.kwarg))
+        outer = [*args.defaults, *args.kw_defaults]
+        for parameter in parameters:
+            outer.append(parameter.annotation)
         if isinstance(node, ast.Lambda):
-            inside = [*parameters, node.body]
+            inner = [*parameters, node.body]
         else:
-            outside += [*node.decorator_list, node.returns]
-            inside = [*parameters, *node.body]
+            outer += [*node.decorator_list, node.returns]
+            inner = [*parameters, *node.body]
     elif isinstance(node, ast.ClassDef):
-        outside, inside = [*node.decorator_list, *node.bases, *node.keywords], [*node.body]
+        outer, inner = [*node.decorator_list, *node.bases, *node.keywords], [*node.body]
     else:
-        outside = [node.generators[0].iter]
-        inside = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
-        inside += [clause.iter for clause in node.generators[1:]]
-        inside += [part for clause in node.generators for part in (clause.target, *clause.ifs)]
-    return list(filter(None, outside)), list(filter(None, inside))
+        outer = [node.generators[0].iter]
+        inner = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
+        inner += [clause.iter for clause in node.generators[1:]]
+        inner += [part for clause in node.generators for part in (clause.target, *clause.ifs)]
+        inner = list(filter(None, inner))  # `{**d for d in ds}` has no value.
+    return outer, inner

@@ -1,21 +1,36 @@
-"""Source in which a trailing `# GE00n` marks each line that vet must report."""
+"""Source in which a trailing `# GE0nn` marks each line that vet must report."""
 
+import os
 import re
 from textwrap import dedent
 
-from goerr._vet.check import check
+from goerr._vet.check import Checker
+from goerr._vet.folders import Folders
+from goerr._vet.modules import Modules
+from goerr._vet.symbols import declare
+from goerr._vet.tree import Tree
 
 PRELUDE = "import asyncio, functools, goerr\nfrom goerr import *\n"
 
 
-def assert_findings_match_marks(source):
-    marks = [
+def check(source):
+    """Vet a file that has no other module beside it."""
+    tree = Tree(os.path.abspath("/no such folder/sample.py"), source)
+    declare(tree)
+    return Checker(Modules(Folders())).check(tree)
+
+
+def marks(source):
+    return [
         (number, code)
         for number, line in enumerate(source.split("\n"), 1)
         for comment in re.findall(r"# ((?:GE\d{3} ?)+)$", line)
         for code in comment.split()
     ]
-    assert [(finding.line, finding.code) for finding in check(source)] == marks
+
+
+def assert_findings_match_marks(source):
+    assert [(finding.line, finding.code) for finding in check(source)] == marks(source)
 
 
 def flags(source):

@@ -1,4 +1,4 @@
-"""GE003 and GE004."""
+"""GE003, GE010, and GE004 for deferred calls."""
 
 import pytest
 
@@ -57,9 +57,9 @@ def test_what_may_be_a_callable(argument):
     passes(in_scope(f"defer({argument})"))
 
 
-@pytest.mark.parametrize("verb", ["defer_on_raise", "go", "run", "catch", "catch_async"])
+@pytest.mark.parametrize("verb", ["defer_on_raise", "go", "run", "catch", "await catch_async"])
 def test_everything_that_takes_a_function_and_its_arguments(verb):
-    flags(in_scope(f"{verb}(work(1))  # GE003"))
+    flags(in_scope(f"{verb}(work(1))  # GE003", "async def"))
 
 
 def test_group_go():
@@ -91,6 +91,8 @@ def test_the_message_spells_the_right_call():
         "functools.partial(fetch, 1)",
         "c.aclose",
         "asyncio.sleep, 1",
+        "asyncio.gather, *tasks",
+        "lambda: asyncio.shield(task)",
     ],
 )
 def test_an_async_function_needs_an_async_scope(arguments):
@@ -107,13 +109,14 @@ def test_async_functions_that_are_run_synchronously(arguments):
     passes(in_scope(f"defer({arguments})"))
 
 
-def test_gather():
+def test_a_deferred_gather_is_awaited_but_must_not_be_called_first():
     flags("""
         @gofunc
         async def f():
-            defer(asyncio.gather, *tasks)  # GE004
-            defer(asyncio.gather(*tasks))  # GE004
-            defer(lambda: asyncio.gather(*tasks))  # GE004
+            defer(asyncio.gather, *tasks)
+            defer(asyncio.gather(*tasks))  # GE003
+            defer(lambda: asyncio.gather(*tasks))
+            defer(loop.run_in_executor, None, flush)
             defer(asyncio.gather(*tasks).cancel)
             defer(mesh.gather)
             @defer
@@ -125,3 +128,53 @@ def test_gather():
 def test_the_fix_depends_on_the_scope():
     assert message(in_scope("defer(fetch)")).endswith("await fetch(); make f() an async def")
     assert message(in_scope("with scope(): defer(fetch)")).endswith("with `async with`")
+
+
+SETUPS = """
+import contextlib
+def closure(lock):
+    def release(): lock.release()
+    return release
+def anonymous(lock): return lambda: lock.release()
+def method(lock): return lock.release
+def bound(lock): return functools.partial(release, lock)
+@contextlib.contextmanager
+def held(lock): yield
+@contextlib.asynccontextmanager
+async def held_async(lock): yield
+
+def set_hook(hook) -> Callable:
+    previous = hooks.pop()
+    return previous
+def chained(lock): return closure
+def sometimes(lock):
+    if lock: return lambda: None
+    return 1
+@gofunc
+async def f():
+    """
+
+
+@pytest.mark.parametrize("setup", ["closure", "anonymous", "method", "bound", "held", "held_async"])
+def test_a_setup_function_is_deferred(setup):
+    flags(f"{SETUPS}defer({setup}, lock)  # GE010")
+    flags(f"{SETUPS}defer_on_raise(lambda: {setup}(lock))  # GE010")
+
+
+@pytest.mark.parametrize(
+    "arguments", ["closure(lock)", "method(lock)", "set_hook, old", "chained, 1", "sometimes, 1"]
+)
+def test_what_is_not_a_deferred_setup(arguments):
+    passes(f"{SETUPS}defer({arguments})")
+
+
+@pytest.mark.parametrize(
+    ("setup", "fix"),
+    [
+        ("closure", "write defer(closure(...))"),
+        ("held", "write enter(held(...))"),
+        ("held_async", "write await enter_async(held_async(...))"),
+    ],
+)
+def test_the_fix_depends_on_the_setup(setup, fix):
+    assert message(f"{SETUPS}defer({setup}, lock)").endswith(fix)

@@ -1,34 +1,18 @@
 """The command: which files it reads, what it prints and its status."""
 
 import codecs
+import json
 import os
-import subprocess
-import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 
 from goerr.__main__ import main
+from tests.support import python
 
-ROOT = Path(__file__).parents[2]
 MISTAKE = "from goerr import defer\ndef f():\n    é = 'é'; defer(g)\n"
 FINDING = "3:14: GE001 defer() has no scope here; put @gofunc on f(), or use `with scope():`"
-
-
-@pytest.fixture
-def vet(tmp_path, monkeypatch, capsys):
-    """Write the files, vet the paths, and give the status and the lines of stdout and stderr."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(files, *paths):
-        for name, content in files.items():
-            Path(name).parent.mkdir(parents=True, exist_ok=True)
-            Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        status = main(["vet", *(paths or ["."])])
-        out, err = capsys.readouterr()
-        return status, out.splitlines(), err.splitlines()
-
-    return run
 
 
 def test_clean(vet):
@@ -109,6 +93,13 @@ def test_a_deep_tree_that_parses_is_checked(vet):
     assert vet({"a.py": MISTAKE + "x = g" + " + g" * 1200}) == (1, [f"a.py:{FINDING}"], [])
 
 
+def test_a_chain_too_long_to_follow_is_refused_and_the_rest_are_checked(vet):
+    aliases = "".join(f"f{n + 1} = f{n}\n" for n in range(2000))
+    status, out, [line] = vet({"a.py": f"{aliases}f2000()", "b.py": MISTAKE})
+    assert (status, out) == (2, [f"b.py:{FINDING}"])
+    assert line.startswith("a.py: cannot check: a chain of calls, aliases or imports is too long")
+
+
 def test_a_missing_file(vet):
     assert vet({}, "a.py") == (2, [], ["a.py: cannot read: No such file or directory"])
 
@@ -138,21 +129,46 @@ def test_folders_are_searched_in_order_without_hidden_ones_and_environments(vet)
     assert out == [f"{Path('venv', name)}:{FINDING}" for name in ("a.py", "b.py")]
 
 
-@pytest.mark.parametrize("path", [".git", ".a.py", "env", "script"])
-def test_a_path_that_is_named_is_checked(vet, path):
-    assert vet(SKIPPED, path)[0] == 1
+@pytest.mark.parametrize("named", [".git", ".a.py", "env", "script"])
+def test_a_path_that_is_named_is_checked(vet, named):
+    assert vet(SKIPPED, named)[0] == 1
 
 
-@pytest.mark.parametrize("argv", [[], ["vet"], ["build"]])
+@pytest.mark.parametrize("argv", [[], ["build"], ["vet", "--output-format", "xml"]])
 def test_misuse_shows_the_usage(argv, capsys):
     with pytest.raises(SystemExit, match="2"):
         main(argv)
     assert "usage: goerr" in capsys.readouterr().err
 
 
-def test_python_dash_m(tmp_path):
-    path = tmp_path / "a.py"
-    path.write_bytes(MISTAKE.encode())
-    command = [sys.executable, "-m", "goerr", "vet", str(path)]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-    assert (done.returncode, done.stdout) == (1, f"{path}:{FINDING}\n")
+def test_the_version(capsys):
+    assert main(["--version"]) == 0
+    assert capsys.readouterr().out == f"goerr {version('goerr-runtime')}\n"
+
+
+def test_json_is_one_list_even_if_it_is_empty_or_a_file_is_broken(vet):
+    assert vet({}, "--output-format", "json") == (0, ["[]"], [])
+    status, out, [_] = vet({"a.py": MISTAKE, "b.py": "("}, "--output-format=json")
+    message = FINDING.partition("GE001 ")[2]
+    assert status == 2
+    assert json.loads("\n".join(out)) == [
+        {"path": "a.py", "line": 3, "column": 14, "code": "GE001", "message": message}
+    ]
+
+
+def test_github_annotations_escape_what_would_end_them(vet):
+    source = "import goerr\ngoerr.go(print('5%'))"
+    assert vet({"a,b.py": source}, "--output-format", "github")[1] == [
+        "::error file=a%2Cb.py,line=2,col=10,title=GE003::"
+        "GE003 print() is called now, not by goerr.go; write goerr.go(print, '5%25')"
+    ]
+
+
+def test_what_the_terminal_cannot_encode_is_escaped(tmp_path):
+    (tmp_path / "日本.py").write_text("import goerr\ndef 語(): goerr.defer(f)", encoding="utf-8")
+    (tmp_path / "語.py").write_text("(")
+    done = python("-m", "goerr", "vet", cwd=tmp_path, PYTHONIOENCODING="cp1252")
+    assert done.returncode == 2
+    assert done.stdout.startswith(r"\u65e5\u672c.py:2:10: GE001")
+    assert r"put @gofunc on \u8a9e()" in done.stdout
+    assert done.stderr.startswith(r"\u8a9e.py:1:1: cannot parse")

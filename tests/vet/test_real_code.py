@@ -8,9 +8,8 @@ from textwrap import dedent
 import pytest
 
 from goerr.__main__ import main
-from goerr._vet.check import check
-from goerr._vet.rules import RULES
-from tests.vet.marked import assert_findings_match_marks
+from goerr._vet.rules import CODES
+from tests.vet.marked import assert_findings_match_marks, check
 
 ROOT = Path(__file__).parents[2]
 MANUAL = ROOT / "docs" / "vet.md"
@@ -31,7 +30,7 @@ def test_the_manual_marks_exactly_what_vet_finds(block):
 
 def test_the_manual_shows_every_rule():
     shown = re.findall(r"# (GE\d{3})$", MANUAL.read_text(encoding="utf-8"), re.MULTILINE)
-    assert set(shown) == {code for code, _ in RULES}
+    assert set(shown) == CODES
 
 
 def test_nothing_in_the_other_docs():
@@ -40,8 +39,8 @@ def test_nothing_in_the_other_docs():
     assert {place: found for place, found in findings.items() if found} == {}
 
 
-def test_nothing_in_the_examples(capsys):
-    status = main(["vet", str(ROOT / "examples")])
+def test_nothing_in_goerr_and_its_examples(capsys):
+    status = main(["vet", str(ROOT / "goerr"), str(ROOT / "examples")])
     assert (status, *capsys.readouterr()) == (0, "", "")
 
 

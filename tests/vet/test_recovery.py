@@ -1,4 +1,4 @@
-"""GE002 and GE008."""
+"""GE002, GE008 and GE016."""
 
 import pytest
 
@@ -136,6 +136,7 @@ def test_a_local_handler_that_is_never_deferred():
         ("recover()", "call it in a function that is deferred"),
         ("defer(print, recover())", "in an argument of defer"),
         ("defer(recover)", "write defer(lambda: recover())"),
+        ("defer(recover, KeyError)", "write defer(lambda: recover(KeyError))"),
         ("defer(lambda: impl())", "one call too deep to see a panic; write defer(impl)"),
     ],
 )
@@ -150,6 +151,8 @@ def test_messages(statement, fix):
         "if not recover(): pass",
         "if value := recover(): pass",
         "if ready and recover(): pass",
+        "if recover(str): pass",
+        "if recover((KeyError, int)): pass",
         "while recover(): pass",
         "assert recover()",
         "x = 1 if recover() else 2",
@@ -173,6 +176,8 @@ def test_truth_tests(statement):
         "x = ready and recover()",
         "x = [recover() for _ in xs]",
         "x = -recover()",
+        "if err := recover(KeyError): pass",
+        "if recover((OSError, Refused)): pass",
         "log(recover())",
         "value = recover()\n    if value is None: return\n    if value: pass",
         "value = recover()\n    value = other()\n    if value: pass",
@@ -180,3 +185,44 @@ def test_truth_tests(statement):
 )
 def test_not_truth_tests(statement):
     passes(f"def handler():\n    {statement}")
+
+
+def handler_returning(value, decorator=""):
+    return f"""
+        def default(): return 0
+        def log(problem): print(problem)
+        async def close(): return 1
+        @gofunc
+        async def f():
+            @defer
+            {decorator}
+            def handler():
+                if (problem := recover(KeyError)) is not None:
+                    return {value}
+    """
+
+
+@pytest.mark.parametrize(
+    "value", ["-1", "problem", "None, problem", "default()", "str(problem)", "ValueError()"]
+)
+def test_a_handler_returns_a_value(value):
+    flags(handler_returning(f"{value}  # GE016"))
+
+
+@pytest.mark.parametrize("value", ["", "None", "log(problem)", "close()", "client.aclose()"])
+def test_a_handler_leaves_early_or_returns_an_awaitable(value):
+    passes(handler_returning(value))
+
+
+def test_a_returned_value_that_is_received():
+    passes(handler_returning("ValueError()", "@gofunc"))
+    passes("""
+        def close():
+            recover()
+            return 1
+        def no_recovery(): return 1
+        with scope():
+            defer(close)
+            defer(no_recovery)
+            print(close())
+    """)

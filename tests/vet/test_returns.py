@@ -1,5 +1,7 @@
 """GE007 and GE009."""
 
+from textwrap import indent
+
 import pytest
 
 from tests.vet.marked import flags, message, passes
@@ -87,10 +89,75 @@ def test_bare_return():
     assert message(source).endswith("write `return total.value`")
 
 
+def with_a_named_result(body, initial="0", mark=""):
+    return f"@gofunc\ndef f():{mark}\n    n = named_result({initial})\n{indent(body, '    ')}"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "n.value += 1",
+        "print(n.value)",
+        "n.value = 1\nif a: return n.value",
+        "for x in xs:\n  n.value += x\n  if x: return n.value",
+        "while True:\n  n.value += 1\n  if a: break",
+        "n.value = 1\ntry: return g()\nexcept KeyError: log()",
+        "n.value += 1\nyield",
+    ],
+)
+def test_a_function_that_uses_its_named_result_can_reach_its_end(body):
+    flags(with_a_named_result(body, mark="  # GE007"))
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        *("return n.value", "raise Done", "panic(1)", "assert False", "while True: pass"),
+        "if a: return 1\nelse: return 2",
+        "with lock: return 1",
+        "try: return g()\nexcept KeyError: raise\nfinally: log()",
+        "try: g()\nfinally: return 1",
+        "for x in xs: pass\nelse: return 1",
+        "match a:\n  case 1: return 1\n  case 2: return 2",
+        "def fail() -> NoReturn: ...\nfail()",
+        "n.value = None",
+    ],
+)
+def test_endings_that_are_right_for_a_named_result(ending):
+    passes(with_a_named_result(f"n.value += 1\n{ending}"))
+
+
+def test_a_named_result_that_only_a_deferred_call_sets():
+    handler = "@defer\ndef report(): n.value = recover()\n"
+    passes(with_a_named_result(f"{handler}work()"))
+    passes(with_a_named_result(f"{handler}if a: return\nprint(n.value)", initial="None"))
+    passes(with_a_named_result("if a:\n  n.value = 1\n  return n.value", initial="None"))
+
+
+def test_an_async_generator_cannot_return_its_named_result():
+    passes("@gofunc\nasync def f():\n  n = named_result(0)\n  n.value += 1\n  yield\n  return")
+
+
+def test_returning_none_once_the_named_result_is_in_use():
+    flags("""
+        @gofunc
+        def f():
+            n = named_result(0)
+            if a: return None
+            if b: n.value = 1
+            else: return None
+            for x in xs:
+                if x: return None  # GE007
+            return n.value
+    """)
+    assert "raises UsageError" in message(with_a_named_result("n.value += 1\nreturn"))
+
+
 def returning(value, setup="enter(db.transaction())", mark=""):
     return f"""
         NOT_FOUND = errors.new("not found")
         no_error = None
+        class Refused(ValueError): ...
         first_error = validate()
         @boundary
         def save(): ...
@@ -110,6 +177,7 @@ def returning(value, setup="enter(db.transaction())", mark=""):
     [
         *("None, err", "err", "None, problem", "None, ValueError('x')", "None, NOT_FOUND"),
         *("errors.wrap(problem, 'x')", "save()", "None, first_error"),
+        *("0, err", "-1, [], err", "count, problem", "Refused()"),
     ],
 )
 def test_an_error_returned_from_a_block(value):
@@ -117,7 +185,9 @@ def test_an_error_returned_from_a_block(value):
     flags(returning(value, "defer_on_raise(undo)", "  # GE009"))
 
 
-@pytest.mark.parametrize("value", ["", "value", "value, None", "None, no_error", "std_err", "g()"])
+@pytest.mark.parametrize(
+    "value", ["", "value", "value, None", "None, no_error", "std_err", "g()", "out, err"]
+)
 def test_other_values_returned_from_a_block(value):
     passes(returning(value))
 
@@ -140,4 +210,21 @@ def test_only_a_block_that_is_open_and_armed():
                 with scope():
                     if inner: return None, err  # GE009
             return None, err
+    """)
+
+
+def test_an_error_returned_from_a_transactions_own_block():
+    flags("""
+        @boundary
+        def f():
+            with lock:
+                if a: return 0, err
+            with transaction.atomic():
+                if b: return 0, err  # GE009
+                return 1
+        @boundary
+        def rolls_back_by_hand():
+            with transaction.atomic():
+                transaction.set_rollback(True)
+                return 0, err
     """)

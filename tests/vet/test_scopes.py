@@ -159,3 +159,19 @@ def test_a_boundary_may_wrap_a_wrapper_unless_the_body_needs_its_scope():
 )
 def test_the_message_fits_the_place(source, fix):
     assert fix in message(source)
+
+
+def test_a_function_that_is_handed_on_to_be_decorated():
+    flags("""
+        def listed(): defer(g)
+        def called(): defer(g)  # GE001
+        def started(): defer(g)  # GE001
+        jobs = [gofunc(job) for job in [listed]]
+        called()
+        go(started)
+    """)
+    flags("""
+        def work(): defer(g)  # GE001
+        @gofunc
+        def main(): pool.submit(work)
+    """)

@@ -1,11 +1,20 @@
-"""GE003 and GE004: calls that run too soon, and awaitables that nothing awaits."""
+"""GE003 and GE010: a call where its function belongs, and a function where its call belongs."""
 
 import ast
 
-from goerr._vet.names import last_name
+from goerr._vet.decorators import MANAGER_DECORATORS
 from goerr._vet.program import DEFERS, STARTS, Problems, Program
-from goerr._vet.tree import Comprehension, Def, Function
-from goerr._vet.values import is_none
+from goerr._vet.rules.awaiting import AWAITABLE_MAKERS
+from goerr._vet.tree import (
+    Comprehension,
+    Def,
+    Function,
+    frame_of,
+    is_generator,
+    is_none,
+    last_name,
+    returned_values,
+)
 
 # Nothing by these names is a factory of callables, whichever object or module it belongs to.
 _ACTIONS = frozenset(
@@ -16,15 +25,12 @@ _ACTIONS = frozenset(
         *("terminate", "unlink", "unlock", "wait", "wait_closed", "write"),
     }
 )
+_GIVE_NO_CALLABLE = AWAITABLE_MAKERS | {"goerr.recover", "goerr.Chan.send"}
 _DATA_TYPES = frozenset({"bool", "bytes", "dict", "float", "int", "list", "set", "str", "tuple"})
 _DATA = (
     ast.Constant | ast.JoinedStr | ast.BinOp | ast.Compare | Comprehension
     | ast.Dict | ast.List | ast.Set | ast.Tuple
 )  # fmt: skip
-_ASYNC_NAMES = frozenset({"aclose", "wait_closed"})
-_ASYNCIO_COROUTINES = frozenset(
-    {"asyncio.sleep", "asyncio.to_thread", "asyncio.wait", "asyncio.wait_for"}
-)
 
 
 def called_too_soon(program: Program) -> Problems:
@@ -40,52 +46,59 @@ def _gives_no_callable(program: Program, call: ast.Call) -> bool:
     function = program.names.function(call.func)
     if function is None:
         name = program.names.qualified(call.func)
-        return last_name(call.func) in _ACTIONS or name in {"goerr.recover", *_ASYNCIO_COROUTINES}
+        return last_name(call.func) in _ACTIONS or name in _GIVE_NO_CALLABLE
     if isinstance(function, ast.Lambda):
         return isinstance(function.body, _DATA)
-    if not program.is_plain(function):
-        return False
-    if isinstance(function, ast.AsyncFunctionDef) or function in program.boundaries:
+    decoration = program.decorators.on(function)
+    if not decoration.is_plain:
+        return decoration.gives_pair
+    if isinstance(function, ast.AsyncFunctionDef) or decoration.gives_pair:
         return True
     if annotation := function.returns:
         generic = annotation.value if isinstance(annotation, ast.Subscript) else annotation
         return is_none(annotation) or last_name(generic) in _DATA_TYPES
-    returns = program.tree.inside[function].all(ast.Return)
-    return not _is_placeholder(program, function) and all(
-        statement.value is None or isinstance(statement.value, _DATA) for statement in returns
-    )
+    values = returned_values(function)
+    return not _is_placeholder(function) and all(isinstance(value, _DATA) for value in values)
 
 
-def _is_placeholder(program: Program, function: Def) -> bool:
+def _is_placeholder(function: Def) -> bool:
     """Whether this method is one for subclasses to fill in."""
     last = function.body[-1]
-    return isinstance(program.tree.frame(function), ast.ClassDef) and (
-        isinstance(last, ast.Raise | ast.Pass)
+    return isinstance(frame_of(function), ast.ClassDef) and (
+        isinstance(last, (ast.Raise, ast.Pass))
         or (isinstance(last, ast.Expr) and isinstance(last.value, ast.Constant))
     )
 
 
-def never_awaited(program: Program) -> Problems:
-    for use, target, function in program.deferrals:
-        if isinstance(function, ast.Lambda) and isinstance(function.body, ast.Call):
-            target = function.body.func
-            function = program.names.function(target)
-        if program.names.applied(target) == "asyncio.gather":
-            yield use.node, "nothing awaits a deferred gather(); defer an async def that awaits it"
-        elif _is_async(program, target, function):
-            scope = program.scope_of(use.node)
-            if isinstance(scope, ast.With):
-                fix = "open the block with `async with`"
-            elif isinstance(scope, ast.FunctionDef):
-                fix = f"make {scope.name}() an async def"
-            else:
-                continue
-            name = function.name if isinstance(function, Def) else last_name(target)
-            yield use.node, f"a sync scope cannot await {name}(); {fix}"
+def setup_is_deferred(program: Program) -> Problems:
+    for deferral in program.deferrals:
+        target, function = program.called_by(deferral)
+        if not isinstance(function, Def):
+            continue
+        decoration = program.decorators.on(function)
+        if decoration.names and decoration.names[0] in MANAGER_DECORATORS:
+            verb = "await enter_async" if isinstance(function, ast.AsyncFunctionDef) else "enter"
+            problem = "only makes a context manager, which nothing enters"
+        elif decoration.is_plain and _returns_a_cleanup(program, function):
+            verb = deferral.use.name
+            problem = "would set up at the end, and the cleanup it returns would never run"
+        else:
+            continue
+        if target is not function:  # With `@defer` on the `def` there is no call to show.
+            wait = "await " if verb in DEFERS and isinstance(function, ast.AsyncFunctionDef) else ""
+            fix = f"{verb}({wait}{ast.unparse(target)}(...))"
+            yield deferral.use.node, f"a deferred {function.name}() {problem}; write {fix}"
 
 
-def _is_async(program: Program, target: ast.AST, function: Function | None) -> bool:
-    if function is None:
-        name = program.names.qualified(target)
-        return last_name(target) in _ASYNC_NAMES or name in _ASYNCIO_COROUTINES
-    return isinstance(function, ast.AsyncFunctionDef) and program.is_plain(function)
+def _returns_a_cleanup(program: Program, function: Def) -> bool:
+    """Whether it makes the function that it returns, unlike a setter that returns the old one."""
+    values = returned_values(function)
+    if not values or is_generator(function):
+        return False
+    for value in values:
+        meaning = program.names.resolve(value)
+        is_own = isinstance(meaning, Function) and frame_of(meaning) is function
+        is_method = isinstance(value, ast.Attribute) and value.attr in _ACTIONS
+        if not (is_own or is_method or program.names.applied(value) == "functools.partial"):
+            return False
+    return True

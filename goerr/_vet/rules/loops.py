@@ -3,24 +3,21 @@
 import ast
 from collections.abc import Iterator
 
+from goerr._vet.flow import has_break, is_endless, is_in_body, raises
 from goerr._vet.program import DEFERS, ENTERS, Problems, Program
-from goerr._vet.tree import InlineComprehension, Loop, contains
+from goerr._vet.symbols import bindings_of, home_of
+from goerr._vet.tree import InlineComprehension, Loop, block_of, climb, contains, inside, owner
 
 _Repeater = Loop | InlineComprehension
-_ENDLESS = frozenset({"itertools.count", "itertools.cycle"})
 
 
 def captured_loop_variable(program: Program) -> Problems:
     for use, _, closure in program.deferrals:
-        if closure is None:
+        if closure is None or inside(closure).tree is not program.tree:
             continue
         for loop in _loops_that_repeat(program, use.node):
             changed = sorted(
-                {
-                    name.id
-                    for name in _free_names(program, closure)
-                    if _is_loop_variable(program, name, loop)
-                }
+                {name.id for name in _free_names(closure) if _is_loop_variable(name, loop)}
             )
             if changed:
                 message = (
@@ -33,7 +30,7 @@ def captured_loop_variable(program: Program) -> Problems:
 
 def defer_in_endless_loop(program: Program) -> Problems:
     loops = program.tree.all(ast.While, ast.For)
-    endless = {loop for loop in loops if _has_no_end(program, loop)}
+    endless = {loop for loop in loops if is_endless(program.names, loop)}
     if not endless:
         return
     for verb, node, _ in program.uses(*DEFERS, *ENTERS):
@@ -47,61 +44,47 @@ def _loops_that_repeat(program: Program, node: ast.AST) -> Iterator[ast.AST]:
     scope = program.scope_of(node)
     if scope is None:
         return
-    path = list(program.tree.climb(node, scope))
+    path = list(climb(node, scope))
     if not any(isinstance(ancestor, _Repeater) for ancestor, _ in path):
         return
     breaks = False
     for ancestor, child in path:
-        for last in program.tree.statements_after(child)[-1:]:
-            if isinstance(last, ast.Return | ast.Raise):
+        if isinstance(child, ast.stmt):
+            last = block_of(child)[-1]
+            if isinstance(last, (ast.Return, ast.Raise)):
                 return
             breaks |= isinstance(last, ast.Break)
         if isinstance(ancestor, InlineComprehension):
             yield ancestor
-        elif isinstance(ancestor, Loop) and child in ancestor.body:
+        elif isinstance(ancestor, Loop) and is_in_body(child, ancestor):
             if not breaks:
                 yield ancestor
             breaks = False
 
 
-def _free_names(program: Program, closure: ast.AST) -> Iterator[ast.Name]:
+def _free_names(closure: ast.AST) -> Iterator[ast.Name]:
     """The names that a closure reads, when it runs, from the functions around it."""
-    inside = program.tree.inside[closure]
-    for namespace in program.tree.within(inside):
-        for name in namespace.all(ast.Name):
-            home, _ = program.symbols.variable(name)
-            if home is program.tree.top or not contains(closure, home.node):
+    for namespace in inside(closure).within():
+        for name in namespace.names:
+            home = home_of(namespace, name.id)
+            if home.outer is None or not contains(closure, home.node):
                 yield name
 
 
-def _is_loop_variable(program: Program, name: ast.Name, loop: ast.AST) -> bool:
+def _is_loop_variable(name: ast.Name, loop: ast.AST) -> bool:
     """Whether each turn has its own value: the loop's target, or a name that only it assigns."""
-    bindings = program.symbols.bindings.get(program.symbols.variable(name), [])
-    if isinstance(loop, ast.For | ast.AsyncFor) and any(contains(loop.target, b) for b in bindings):
+    bindings = bindings_of(name)
+    if isinstance(loop, (ast.For, ast.AsyncFor)) and any(
+        contains(loop.target, b) for b in bindings
+    ):
         return True
     return bool(bindings) and all(
         isinstance(binding, ast.Name) and contains(loop, binding) for binding in bindings
     )
 
 
-def _has_no_end(program: Program, loop: ast.AST) -> bool:
-    match loop:
-        case ast.While(test=ast.Constant(value=value)):
-            return bool(value)
-        case ast.For(iter=ast.Call(func=func)):
-            return program.names.qualified(func) in _ENDLESS
-    return False
-
-
 def _has_an_exit(program: Program, loop: ast.AST) -> bool:
-    exits = program.tree.owner[loop].all(ast.Break, ast.Return, ast.Raise, ast.Call)
-    return any(contains(loop, node) and _leaves(program, node, loop) for node in exits)
-
-
-def _leaves(program: Program, node: ast.AST, loop: ast.AST) -> bool:
-    if isinstance(node, ast.Break):
-        return not any(
-            isinstance(ancestor, Loop) and child in ancestor.body
-            for ancestor, child in program.tree.climb(node, loop)
-        )
-    return isinstance(node, ast.Return) or program.raises(node)
+    return has_break(loop) or any(
+        contains(loop, node) and (isinstance(node, ast.Return) or raises(program.names, node))
+        for node in owner(loop).all(ast.Return, ast.Raise, ast.Call)
+    )

@@ -1,22 +1,37 @@
-"""GE002 and GE008: a `recover()` that cannot see a panic, or whose answer is misread."""
+"""GE002, GE008 and GE016: a `recover()` that cannot see a panic, or whose answer is misused."""
 
 import ast
+import builtins
 
+from goerr._vet.conditions import truth_test
+from goerr._vet.failures import gives_a_value, is_failure
 from goerr._vet.program import DEFERS, STARTS, Problems, Program
-from goerr._vet.tree import Def, Function
-from goerr._vet.values import truth_test
+from goerr._vet.tree import (
+    Def,
+    Function,
+    climb,
+    frame_of,
+    inside,
+    is_generator,
+    parent,
+    returned_values,
+    statement_of,
+)
 
 _MOVE_IT = "call it in a function that is deferred"
+_MAKE_DATA = frozenset(
+    f"builtins.{name}" for name in ("bool", "dict", "float", "int", "list", "repr", "set", "str")
+)
 
 
 def recover_not_deferred(program: Program) -> Problems:
     for _, node, _ in program.uses("recover"):
-        frame = program.tree.frame(node)
+        frame = frame_of(node)
         if _may_be_deferred(program, frame):
             continue
         if program.scope_of(node) or not isinstance(frame, Function):
             defers = {use.node for use in program.uses(*DEFERS)}
-            if any(ancestor in defers for ancestor, _ in program.tree.climb(node, frame)):
+            if any(ancestor in defers for ancestor, _ in climb(node, frame)):
                 yield node, f"recover() in an argument of defer runs now, too early; {_MOVE_IT}"
             else:
                 yield node, f"recover() never sees a panic here; {_MOVE_IT}"
@@ -25,14 +40,21 @@ def recover_not_deferred(program: Program) -> Problems:
 
 
 def recover_too_deep(program: Program) -> Problems:
-    # With a scope of its own, a function has other work to do and other reasons to be called.
-    handlers = {frame for frame in program.recovering - program.scoped if isinstance(frame, Def)}
-    for call, handler in program.calls_of(handlers):
+    for call, handler in program.calls:
+        is_local = inside(handler).tree is program.tree
+        is_too_deep = frame_of(call) in program.deferred
+        # An imported handler may be deferred by another module, and merely called by this one.
+        if not (is_local or is_too_deep) or not program.calls_verb(handler, "recover"):
+            continue
+        # With a scope of its own, a function has other work to do and other reasons to be called.
+        decoration = program.decorators.on(handler)
+        if decoration.is_scoped or handler in program.scoped or not decoration.is_plain:
+            continue
         put_off = (use.subject for use in program.uses(*DEFERS, *STARTS))  # GE003 reports these.
-        awaited = isinstance(program.tree.parent[call], ast.Await)
+        awaited = isinstance(parent(call), ast.Await)
         if call in put_off or (isinstance(handler, ast.AsyncFunctionDef) and not awaited):
             continue
-        if program.tree.frame(call) in program.deferred:
+        if is_too_deep:
             cause = "is one call too deep to see a panic"
         elif _may_be_deferred(program, handler) or _opens_a_scope(program, handler):
             continue
@@ -43,19 +65,65 @@ def recover_too_deep(program: Program) -> Problems:
 
 
 def recover_deferred_itself(program: Program) -> Problems:
-    for use, target, _ in program.deferrals:
-        if program.names.qualified(target) != "goerr.recover":
+    for use, target, function in program.deferrals:
+        if function or program.names.qualified(target) != "goerr.recover":
             continue
         # In a deferred function it recovers the panic that this function was started by.
-        if not _may_be_deferred(program, program.tree.frame(use.node)):
-            message = f"{use.name}(recover) recovers nothing; write {use.name}(lambda: recover())"
-            yield use.node, message
+        if not _may_be_deferred(program, frame_of(use.node)):
+            arguments = use.node.args[1:] if isinstance(use.node, ast.Call) else []
+            fix = f"{use.name}(lambda: recover({', '.join(map(ast.unparse, arguments))}))"
+            yield use.node, f"{use.name}(recover) recovers nothing; write {fix}"
 
 
 def recover_tested_for_truth(program: Program) -> Problems:
-    for use in program.uses("recover"):
-        if test := truth_test(program, use.node):
+    for _, node, kinds in program.uses("recover"):
+        if (test := truth_test(program.names, node)) and _may_be_false(program, kinds):
             yield test, 'a truth test of recover() misses panic(0) and panic(""); use `is not None`'
+
+
+def _may_be_false(program: Program, kinds: ast.AST | None) -> bool:
+    """Whether `recover(kinds)` can give a false value. An exception is true."""
+    if kinds is None:
+        return True
+    for kind in kinds.elts if isinstance(kinds, ast.Tuple) else [kinds]:
+        package, _, name = program.names.qualified(kind).partition(".")
+        cls = getattr(builtins, name, None) if package == "builtins" else None
+        if isinstance(cls, type) and not issubclass(cls, BaseException):
+            return True
+    return False
+
+
+def handler_returns_a_value(program: Program) -> Problems:
+    for use, _, handler in program.deferrals:
+        if not isinstance(handler, Def):
+            continue
+        values = [value for value in returned_values(handler) if _is_lost(program, handler, value)]
+        if not values or not program.calls_verb(handler, "recover"):
+            continue
+        if any(callee is handler for _, callee in program.calls):
+            continue  # That caller receives the value.
+        message = (
+            f"nothing receives what the deferred {handler.name}() returns; to change the result, "
+            "set the .value of a named_result()"
+        )
+        is_local = inside(handler).tree is program.tree
+        for place in map(statement_of, values) if is_local else [use.node]:
+            yield place, message
+
+
+def _is_lost(program: Program, handler: Def, value: ast.expr) -> bool:
+    decoration = program.decorators.on(handler)
+    if not decoration.is_plain or is_generator(handler):
+        return False
+    if is_failure(program, value):
+        return not decoration.is_scoped  # The error that a @gofunc returns is raised.
+    if not isinstance(value, ast.Call):
+        return not isinstance(value, ast.Await)
+    # `return log(problem)` only leaves early, and a returned coroutine is awaited.
+    callee = program.names.resolve(value.func)
+    if isinstance(callee, ast.FunctionDef):
+        return program.decorators.on(callee).is_plain and gives_a_value(program, callee)
+    return isinstance(callee, ast.ClassDef) or callee in _MAKE_DATA
 
 
 def _may_be_deferred(program: Program, frame: ast.AST) -> bool:
@@ -64,33 +132,17 @@ def _may_be_deferred(program: Program, frame: ast.AST) -> bool:
         return True
     if not isinstance(frame, Def):
         return isinstance(frame, ast.Lambda)
-    if frame.name == "__call__":
-        return True
-    for mention in _mentions(program, frame):
-        parent = program.tree.parent[mention]
-        if not isinstance(parent, ast.Call):
-            return True
-        started = program.names.qualified(parent.func).removeprefix("goerr.") in STARTS
-        if mention is not parent.func and not (started and [mention] == parent.args[:1]):
-            return True
-    return False
-
-
-def _mentions(program: Program, function: Def) -> list[ast.Name] | list[ast.Attribute]:
-    home = program.tree.owner[function]
-    if isinstance(home.node, ast.ClassDef):
-        return program.attributes.get(function.name, [])
-    return program.symbols.reads(home, function.name)
+    return frame.name == "__call__" or program.hands_on(frame, but_to=STARTS)
 
 
 def _is_forgotten(program: Program, function: Def) -> bool:
     """Whether this is a local function that nothing can reach."""
-    local = isinstance(program.tree.frame(function), Def)
-    return local and not function.decorator_list and not _mentions(program, function)
+    local = isinstance(frame_of(function), Def)
+    return local and not function.decorator_list and not program.references(function)
 
 
 def _opens_a_scope(program: Program, function: Def) -> bool:
     return any(
-        program.tree.frame(use.node) is function and program.scope_of(use.node)
+        frame_of(use.node) is function and program.scope_of(use.node)
         for use in program.uses("recover")
     )

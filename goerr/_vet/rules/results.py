@@ -2,89 +2,168 @@
 
 import ast
 
-from goerr._vet.names import last_name
-from goerr._vet.program import Problems, Program
-from goerr._vet.values import is_none, truth_test
+from goerr._vet.conditions import truth_test, where_set
+from goerr._vet.failures import gives_a_value, may_fail_with_a_value
+from goerr._vet.flow import innermost_loop, leads_to
+from goerr._vet.program import Pair, Problems, Program, open_items
+from goerr._vet.symbols import (
+    home_of,
+    is_read,
+    mentions,
+    mentions_between,
+    next_mention,
+    reads,
+    unpacked_pair,
+)
+from goerr._vet.tree import (
+    Position,
+    With,
+    climb,
+    contains,
+    end,
+    frame_of,
+    is_none,
+    last_name,
+    owner,
+    parent,
+    start,
+    statement_of,
+)
 
 _EXPECT_AN_EXCEPTION = frozenset({"assertRaises", "assertRaisesRegex", "panics", "raises"})
 _CHECK_IT = "check its err, or wrap the call in must()"
+_END_OF_FILE = (2**63, 0)
 
 
 def unchecked_result(program: Program) -> Problems:
-    for pair, name in program.pairs.items():
-        match program.tree.parent[pair]:
-            case ast.Expr() if not _may_be_dropped(program, pair, name):
-                yield pair, f"the result of {name}() is dropped; {_CHECK_IT}"
-            case ast.Subscript(slice=ast.Constant(value=0)):
-                yield pair, f"the value of {name}() is used without its error; {_CHECK_IT}"
-            case (
-                ast.Assign(
-                    targets=[ast.Tuple(elts=[ast.Name() as value, ast.Name() as err])]
-                ) as assignment
-            ):
-                if not err.id.startswith("_"):
-                    yield from _unchecked_error(program, assignment, value, err)
-            case _ if test := truth_test(program, pair):
-                yield test, f"the result of {name}() is a pair, so always true; {_CHECK_IT}"
+    for node, pair in program.pairs.items():
+        holder = parent(node)
+        if unpacked := unpacked_pair(node):
+            value, err = unpacked
+            if not err.id.startswith("_"):
+                yield from _unchecked_error(program, statement_of(node), value, err, pair)
+        elif type(holder) is ast.Expr:
+            if not _may_be_dropped(program, node, pair):
+                yield node, f"the result of {pair.name}() is dropped; {_CHECK_IT}"
+        elif type(holder) is ast.Subscript and getattr(holder.slice, "value", None) == 0:
+            yield node, f"the value of {pair.name}() is used without its error; {_CHECK_IT}"
+        elif (test := truth_test(program.names, node)) and _holds_a_value(program, pair):
+            problem = f"a success of {pair.name}() is true even if its value is False"
+            yield test, f"{problem}; unpack `value, err`, or wrap the call in must()"
 
 
-def _may_be_dropped(program: Program, pair: ast.expr, name: str) -> bool:
+def _holds_a_value(program: Program, pair: Pair) -> bool:
+    return pair.function is not None and gives_a_value(program, pair.function)
+
+
+def _may_be_dropped(program: Program, node: ast.expr, pair: Pair) -> bool:
     """A lone `catch(f)` says "ignore the error", and a test may expect no result at all."""
-    return name in ("catch", "catch_async") or any(
-        last_name(program.names.callee(manager)) in _EXPECT_AN_EXCEPTION
-        for _, manager in program.managers(pair, program.tree.frame(pair))
+    return pair.name in ("catch", "catch_async") or any(
+        last_name(program.names.callee(item.context_expr)) in _EXPECT_AN_EXCEPTION
+        for _, item in open_items(node, frame_of(node))
     )
 
 
 def _unchecked_error(
-    program: Program, assignment: ast.Assign, value: ast.Name, err: ast.Name
+    program: Program, assignment: ast.stmt, value: ast.Name | None, err: ast.Name, pair: Pair
 ) -> Problems:
-    """Read on from `value, err = ...` to the first statement that settles the matter."""
-    tree, fix = program.tree, f"test `{err.id} is not None` first"
-    for statement in tree.statements_after(assignment):
-        first_use = overwrite = None
-        if isinstance(statement, ast.If) and _tests(statement.test, err):
-            return
-        for node in ast.walk(statement):
-            if not isinstance(node, ast.Name) or node.id not in (value.id, err.id):
-                continue
-            is_read = isinstance(node.ctx, ast.Load)
-            if node.id == err.id and not is_read and _is_target(program, node, statement):
-                overwrite = node
-            elif node.id == err.id or not is_read:
-                return
-            elif not first_use and not _is_harmless(program, node, assignment):
-                first_use = node
-        if first_use:
-            yield first_use, f"{value.id} is used before {err.id} is checked; {fix}"
-            return
-        if overwrite:
-            yield overwrite, f"{err.id} is overwritten before it is checked; {fix}"
-            return
-    home, _ = program.symbols.variable(err)
-    if home is not tree.top and not program.symbols.reads(home, err.id):
-        yield err, f"{err.id} is never checked; test it, or name it _ to ignore it"
+    """Look at what follows `value, err = ...`, up to the next assignment to `err`."""
+    mention = next_mention(err)
+    is_checked_next = mention is not None and is_read(mention)
+    if value and (read := _used_unchecked(program, assignment, value, mention)):
+        yield read, f"{value.id} is used before {err.id} is checked; {_test_first(err)}"
+    elif mention and not is_checked_next and _overwrites(program, assignment, mention):
+        yield mention, f"{err.id} is overwritten before it is checked; {_test_first(err)}"
+    elif not is_checked_next and not reads(owner(err), err.id):
+        if home_of(owner(err), err.id).outer is not None:  # Another module may read a global.
+            yield err, f"{err.id} is never checked; test it, or name it _ to ignore it"
+    elif _is_lost_in_a_loop(assignment, err):
+        yield err, f"the next turn of the loop overwrites {err.id}; check it inside the loop"
+    elif (
+        value and mention and (read := _used_on_failure(program, assignment, value, mention, pair))
+    ):
+        yield read, f"{value.id} is None here, as {err.id} is set; use it in the other branch"
 
 
-def _tests(condition: ast.expr, err: ast.Name) -> bool:
-    """The usual check, which saves a search of the statement."""
-    return isinstance(condition, ast.Compare) and last_name(condition.left) == err.id
+def _test_first(err: ast.Name) -> str:
+    return f"test `{err.id} is not None` first"
 
 
-def _is_target(program: Program, name: ast.Name, statement: ast.stmt) -> bool:
-    return (
-        isinstance(statement, ast.Assign)
-        and program.tree.owner[name] is (program.tree.owner[statement])
-    )
+def _used_unchecked(
+    program: Program, assignment: ast.stmt, value: ast.Name, check: ast.Name | None
+) -> ast.Name | None:
+    """The first use of the value in a statement before the one that next mentions the error."""
+    read = _first_use(assignment, value, end(assignment), start(check) if check else _END_OF_FILE)
+    statement = leads_to(program.names, assignment, read) if read else None
+    if statement and check and is_read(check) and contains(statement, check):
+        return None  # As in `return value, err`.
+    return read if statement else None
 
 
-def _is_harmless(program: Program, read: ast.Name, assignment: ast.Assign) -> bool:
+def _used_on_failure(
+    program: Program, assignment: ast.stmt, value: ast.Name, check: ast.Name, pair: Pair
+) -> ast.Name | None:
+    branch = where_set(program.names, check) if is_read(check) else None
+    read = _first_use(assignment, value, *branch) if branch else None
+    if read is None or not leads_to(program.names, assignment, check):
+        return None
+    if not all(map(is_read, mentions_between(value, end(assignment), start(read)))):
+        return None
+    if pair.function and may_fail_with_a_value(program, pair.function):
+        return None
+    holder = parent(read)
+    is_passed_on = isinstance(holder, ast.Tuple) and last_name(holder.elts[-1]) == check.id
+    return None if is_passed_on else read
+
+
+def _first_use(
+    assignment: ast.stmt, value: ast.Name, first: Position, last: Position
+) -> ast.Name | None:
+    for mention in mentions_between(value, first, last):
+        if not is_read(mention):
+            break
+        if not _is_harmless(mention, frame_of(assignment)):
+            return mention
+    return None
+
+
+def _is_harmless(read: ast.Name, frame: ast.AST) -> bool:
     """Whether the read comes later, in a closure, or only asks whether there is a value."""
-    tree = program.tree
-    frame = tree.frame(assignment)
-    if tree.frame(read) is not frame:
+    if frame_of(read) is not frame:
         return True
-    parent = tree.parent[read]
-    if isinstance(parent, ast.Compare) and any(map(is_none, parent.comparators)):
+    holder = parent(read)
+    if isinstance(holder, ast.Compare) and any(map(is_none, holder.comparators)):
         return True
-    return any(isinstance(ancestor, ast.Assert) for ancestor, _ in tree.climb(read, frame))
+    return isinstance(statement_of(read), ast.Assert)
+
+
+def _overwrites(program: Program, assignment: ast.stmt, target: ast.Name) -> bool:
+    """Whether `target` is sure to be assigned next, with no look at the error that it held."""
+    again = statement_of(target)
+    statement = leads_to(program.names, assignment, target)
+    if not statement or not isinstance(again, ast.Assign) or owner(target) is not owner(assignment):
+        return False
+    if any(map(is_read, mentions_between(target, start(again), end(again)))):
+        return False
+    blocks = climb(again, parent(statement))
+    return all(isinstance(block, With) for block, _ in blocks) and not _is_shared(target)
+
+
+def _is_lost_in_a_loop(assignment: ast.stmt, err: ast.Name) -> bool:
+    """Whether a `for` loop goes through all its items, and only the last error is ever read."""
+    by_kind = owner(err).by_kind
+    loop = innermost_loop(assignment) if ast.For in by_kind or ast.AsyncFor in by_kind else None
+    if not isinstance(loop, (ast.For, ast.AsyncFor)):
+        return False
+    if any(map(is_read, mentions_between(err, start(loop), end(loop.body[-1])))):
+        return False
+    exits = owner(loop).all(ast.Break, ast.Return)  # A loop that retries leaves on success.
+    return not any(contains(loop, each) for each in exits) and not _is_shared(err)
+
+
+def _is_shared(err: ast.Name) -> bool:
+    """Whether another function could read the variable at any moment."""
+    here = owner(err)
+    if home_of(here, err.id) is not here:
+        return True
+    return any(frame_of(each) is not here.node for each in mentions(here, err.id))

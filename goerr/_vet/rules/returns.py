@@ -3,15 +3,29 @@
 import ast
 import re
 
-from goerr._vet.names import last_name
-from goerr._vet.program import ENTERS, Problems, Program, Use
-from goerr._vet.tree import Def, With, start
-from goerr._vet.values import excludes_none
+from goerr._vet.annotations import excludes_none
+from goerr._vet.failures import returned_failures
+from goerr._vet.flow import completes, innermost_loop, raises
+from goerr._vet.program import ENTERS, Problems, Program, Use, open_items
+from goerr._vet.symbols import assigned_name, reads
+from goerr._vet.tree import (
+    Def,
+    With,
+    block_of,
+    contains,
+    end,
+    frame_of,
+    inside,
+    is_generator,
+    is_none,
+    last_name,
+    owner,
+    parent,
+    start,
+    statement_of,
+)
+from goerr._vet.wrappers import is_transaction, rolls_back
 
-_ERROR_MAKERS = frozenset(f"goerr.errors.{name}" for name in ("from_panic", "join", "new", "wrap"))
-_ERROR_CLASS = re.compile(r"[A-Z]\w*(Error|Exception)|Exception")
-_ERROR_IN_A_PAIR = re.compile(r"(\w+_)?(err|error|exc)")
-_ERROR_ALONE = re.compile(r"err|exc")  # A lone `error` or `std_err` may well be a number.
 # Context managers that end the same way whether or not their block failed.
 _NO_ROLLBACK = re.compile(
     r"(\w*_)?(open|r?lock|mutex|semaphore|a?closing|socket|chdir|\w*temporary\w+)", re.IGNORECASE
@@ -19,16 +33,18 @@ _NO_ROLLBACK = re.compile(
 
 
 def none_after_recovery(program: Program) -> Problems:
-    named = {program.tree.frame(use.node) for use in program.uses("named_result")}
+    names = program.names
     for use, _, handler in program.deferrals:
-        if handler is None or handler not in program.recovering:
+        if handler is None or not program.calls_verb(handler, "recover"):
             continue
         function = program.scope_of(use.node)
-        if not isinstance(function, Def) or function in named or function.returns is None:
+        if not isinstance(function, Def) or function.returns is None or is_generator(function):
             continue
-        if program.tree.is_generator(function) or not excludes_none(program, function.returns):
+        if program.calls_verb(function, "named_result") or not excludes_none(
+            names, function.returns
+        ):
             continue
-        if not any(map(program.raises, program.tree.inside[handler].all(ast.Raise, ast.Call))):
+        if not any(raises(names, node) for node in inside(handler).all(ast.Raise, ast.Call)):
             message = (
                 f"{function.name}() returns None after it recovers; "
                 "give it a named_result(), or add `| None` to its return type"
@@ -36,35 +52,95 @@ def none_after_recovery(program: Program) -> Problems:
             yield function, message
 
 
-def bare_return(program: Program) -> Problems:
-    for use in program.uses("named_result"):
-        function = program.tree.frame(use.node)
-        assignment = program.tree.parent[use.node]
-        name = last_name(assignment.targets[0]) if isinstance(assignment, ast.Assign) else ""
-        for statement in program.tree.inside[function].all(ast.Return):
-            if statement.value is None and start(statement) > start(use.node):
-                fix = f"write `return {name or 'result'}.value`"
-                yield statement, f"a bare return sets the named result to None; {fix}"
+def named_result_not_returned(program: Program) -> Problems:
+    for _, node, initial in program.uses("named_result"):
+        function, variable = frame_of(node), assigned_name(node)
+        if not isinstance(function, Def):
+            continue
+        if isinstance(function, ast.AsyncFunctionDef) and is_generator(function):
+            continue  # It cannot return a value.
+        fix = f"`return {variable.id if variable else 'result'}.value`"
+        starts_empty = initial is None or is_none(initial)
+        for statement in inside(function).all(ast.Return):
+            is_empty = statement.value is None or is_none(statement.value)
+            if not is_empty or start(statement) < start(node):
+                continue
+            spelling = "`return None`" if statement.value else "a bare return"
+            if _has_used(variable, starts_empty, before=statement):
+                yield statement, f"{spelling} here raises UsageError; write {fix}"
+            elif statement.value is None and not starts_empty:
+                yield statement, f"a bare return returns None, not the named result; write {fix}"
+        can_end = completes(program.names, function.body)
+        if can_end and _has_used(variable, starts_empty, before=None):
+            problem = "uses its named result and can reach its end, which raises UsageError"
+            yield function, f"{function.name}() {problem}; end it with {fix}"
+
+
+def _has_used(variable: ast.Name | None, starts_empty: bool, before: ast.Return | None) -> bool:
+    """Whether the body has used `.value`, which is not `None`, by a return or by its end."""
+    if variable is None:
+        return False
+    function = frame_of(variable)
+    holders = [parent(read) for read in reads(owner(variable), variable.id)]
+    uses = [
+        use
+        for use in holders
+        if isinstance(use, ast.Attribute)
+        and frame_of(use) is function
+        and _can_come_before(statement_of(use), before)
+    ]
+    stores = [parent(use) for use in uses if isinstance(use.ctx, ast.Store)]
+    if stores:
+        return not is_none(getattr(stores[-1], "value", None))
+    return bool(uses) and not starts_empty
+
+
+def _can_come_before(statement: ast.stmt, target: ast.Return | None) -> bool:
+    """Whether control can get from the statement to a return, or to the end of the function."""
+    if target and start(target) < start(statement):
+        loop = innermost_loop(target)
+        if not (loop and contains(loop, statement)):
+            return False
+    holder: ast.AST = statement
+    while not isinstance(holder, Def) and not (target and contains(holder, target)):
+        if isinstance(holder, ast.stmt):
+            block = block_of(holder)
+            if target and start(block[0]) <= start(target) < end(block[-1]):
+                break
+            if isinstance(block[-1], (ast.Return, ast.Raise)):
+                return False
+        holder = parent(holder)
+        if target and isinstance(holder, ast.If) and contains(holder, target):
+            return False  # They are in different branches.
+    return True
 
 
 def error_returned_from_block(program: Program) -> Problems:
-    rollbacks: dict[With, Use] = {}
-    for use in sorted(program.uses("defer_on_raise", *ENTERS), key=lambda use: start(use.node)):
+    rollbacks: dict[ast.AST, Use] = {}
+    for use in program.uses("defer_on_raise", *ENTERS):
         block = program.scope_of(use.node)
-        if isinstance(block, With) and _may_roll_back(program, use):
-            rollbacks.setdefault(block, use)
-    for frame in {program.tree.frame(block) for block in rollbacks}:
-        for statement in program.tree.inside[frame].all(ast.Return):
-            if not statement.value or not _is_failure(program, statement.value):
-                continue
-            for block in program.scope_blocks(statement, frame):
-                if block in rollbacks and start(rollbacks[block].node) < start(statement):
-                    message = (
-                        f"a block cannot see a returned error, so {rollbacks[block].name}() will "
-                        "not roll back; raise the error, or make the block a @gofunc function"
-                    )
-                    yield statement, message
-                    break
+        if block and isinstance(block, With) and _may_roll_back(program, use):
+            first = rollbacks.setdefault(block, use)
+            rollbacks[block] = min(first, use, key=lambda each: start(each.node))
+    for frame in program.scoped | set(map(frame_of, rollbacks)):
+        by_kind = inside(frame).by_kind
+        if ast.withitem in by_kind and ast.Return in by_kind and isinstance(frame, Def):
+            for statement in returned_failures(program, frame):
+                if problem := _missed_rollback(program, statement, frame, rollbacks):
+                    yield statement, f"a with block cannot see a returned error, so {problem}"
+
+
+def _missed_rollback(
+    program: Program, statement: ast.Return, frame: Def, rollbacks: dict[ast.AST, Use]
+) -> str | None:
+    for block, item in open_items(statement, frame):
+        if (use := rollbacks.get(block)) and start(use.node) < start(statement):
+            fix = "raise the error, or make the block a @gofunc function"
+            return f"{use.name}() may not roll back; {fix}"
+        if is_transaction(program.names, item.context_expr) and not rolls_back(frame):
+            verb = "await enter_async" if isinstance(block, ast.AsyncWith) else "enter"
+            return f"it commits; raise the error, or use {verb}({ast.unparse(item.context_expr)})"
+    return None
 
 
 def _may_roll_back(program: Program, use: Use) -> bool:
@@ -72,25 +148,3 @@ def _may_roll_back(program: Program, use: Use) -> bool:
         return True
     spellings = (use.subject, program.names.callee(use.subject))
     return not any(_NO_ROLLBACK.fullmatch(last_name(spelling)) for spelling in spellings)
-
-
-def _is_failure(program: Program, value: ast.expr) -> bool:
-    """Whether this is an error, `(None, error)`, or a boundary's pair passed on."""
-    match value:
-        case ast.Tuple(elts=[ast.Constant(value=None), second]):
-            value, spelling = second, _ERROR_IN_A_PAIR
-        case _:
-            spelling = _ERROR_ALONE
-    match origin := program.names.origin(value):
-        case ast.Constant():
-            return False
-        case ast.ExceptHandler():
-            return True
-        case ast.Call(func=func) if _makes_an_error(program, func):
-            return True
-    return origin in program.pairs or bool(spelling.fullmatch(last_name(value)))
-
-
-def _makes_an_error(program: Program, func: ast.expr) -> bool:
-    made_by_goerr = program.names.qualified(func) in _ERROR_MAKERS
-    return made_by_goerr or bool(_ERROR_CLASS.fullmatch(last_name(func)))

@@ -2,23 +2,29 @@
 
 import ast
 
-from goerr._vet.decorators import SCOPE_DECORATORS, may_wrap
-from goerr._vet.names import last_name
-from goerr._vet.program import DEFERS, ENTERS, Problems, Program
-from goerr._vet.tree import Def
+from goerr._vet.decorators import SCOPE_DECORATORS
+from goerr._vet.modules import LOST
+from goerr._vet.program import DEFERS, STARTS, VERBS, Problems, Program, open_items
+from goerr._vet.symbols import is_read
+from goerr._vet.tree import Def, Namespace, frame_of, inside, last_name, parent
 
-_VERBS = (*DEFERS, *ENTERS, "named_result")
 _SCOPE_MAKERS = frozenset({"gofunc", "boundary", "raise_as", "scope"})
 
 
 def verb_without_scope(program: Program) -> Problems:
-    for verb, node, _ in program.uses(*_VERBS):
-        frame = program.tree.frame(node)
+    decorates_by_hand: bool | None = None
+    for verb, node, _ in program.uses(*VERBS):
+        frame = frame_of(node)
         needs_function = verb == "named_result"
         if frame in program.scoped or (program.scope_of(node) and not needs_function):
             continue
         if _may_have_scope(program, node, frame):
             continue
+        if isinstance(frame, Def) and program.hands_on(frame, but_to=(*DEFERS, *STARTS)):
+            if decorates_by_hand is None:
+                decorates_by_hand = _decorates_by_hand(program, program.tree.top)
+            if decorates_by_hand or _is_passed_to_a_scope_giver(program, frame):
+                continue
         if isinstance(frame, Def):
             fix = f"put @gofunc on {frame.name}()"
             fix += "" if needs_function else ", or use `with scope():`"
@@ -34,34 +40,58 @@ def verb_without_scope(program: Program) -> Problems:
 
 
 def _may_have_scope(program: Program, node: ast.AST, frame: ast.AST) -> bool:
-    """Allow for goerr's scopes under another module's name, or applied by a local decorator."""
-    names = program.names
+    """Allow for a scope from a module that vet cannot read, or from a decorator of the project."""
     decorators = frame.decorator_list if isinstance(frame, Def) else []
-    for maker in [*decorators, *(manager for _, manager in program.managers(node, frame))]:
-        name = names.applied(maker)
+    for maker in [*decorators, *(item.context_expr for _, item in open_items(node, frame))]:
+        name = program.names.applied(maker)
         if name.rpartition(".")[2] in _SCOPE_MAKERS and not name.startswith("goerr."):
             return True
-    for decorator in decorators:
-        definition = names.function(names.callee(decorator))
-        if definition and any(
-            names.qualified(part) in SCOPE_DECORATORS
-            for part in ast.walk(definition)
-            if isinstance(part, ast.Name | ast.Attribute) and part in program.tree.owner
-        ):
-            return True
+    return any(_may_give_a_scope(program, decorator) for decorator in decorators)
+
+
+def _may_give_a_scope(program: Program, decorator: ast.expr) -> bool:
+    meaning = program.names.resolve(program.names.callee(decorator))
+    if isinstance(meaning, (Def, ast.Lambda, ast.ClassDef)):
+        return _decorates_by_hand(program, inside(meaning))
+    return isinstance(meaning, str) and meaning.startswith(LOST)
+
+
+def _is_passed_to_a_scope_giver(program: Program, function: Def) -> bool:
+    return any(
+        isinstance(call := parent(reference), ast.Call)
+        and reference is not call.func
+        and _may_give_a_scope(program, call.func)
+        for reference in program.references(function)
+    )
+
+
+def _decorates_by_hand(program: Program, code: Namespace) -> bool:
+    """Whether this code gives a scope to functions that vet cannot name, as `gofunc(fn)` does."""
+    for namespace in code.within():
+        for node in [*filter(is_read, namespace.names), *namespace.all(ast.Attribute)]:
+            if program.names.qualified(node) not in SCOPE_DECORATORS:
+                continue
+            holder = parent(node)
+            while isinstance(holder, ast.Call) and holder.func is node:
+                if holder.args and program.names.function(holder.args[0]):
+                    break
+                node, holder = holder, parent(holder)
+            else:
+                if not isinstance(holder, (Def, ast.withitem)):
+                    return True
     return False
 
 
 def decorators_out_of_order(program: Program) -> Problems:
-    for function in program.scoped:
-        if not isinstance(function, Def) or len(function.decorator_list) < 2:
+    for function in program.decorated:
+        if len(function.decorator_list) < 2:
             continue
         wrapper = None
         for decorator in reversed(function.decorator_list):
             name = program.names.applied(decorator)
             if name in SCOPE_DECORATORS:
                 # A boundary around a wrapper is of use even with no scope for the body.
-                if wrapper and (name == "goerr.gofunc" or _needs_scope(program, function)):
+                if wrapper and (name == "goerr.gofunc" or program.needs_scope(function)):
                     other = last_name(program.names.callee(wrapper)) or "..."
                     message = (
                         f"@{name.removeprefix('goerr.')} above @{other} does not give "
@@ -69,9 +99,7 @@ def decorators_out_of_order(program: Program) -> Problems:
                     )
                     yield decorator, message
                 break
-            if not wrapper and may_wrap(decorator, program.tree, program.names):
+            if not wrapper and program.decorators.may_wrap(decorator):
+                if _may_give_a_scope(program, decorator):
+                    break
                 wrapper = decorator
-
-
-def _needs_scope(program: Program, function: Def) -> bool:
-    return any(program.scope_of(use.node) is function for use in program.uses(*_VERBS))

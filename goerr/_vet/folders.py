@@ -1,0 +1,37 @@
+"""Which folders belong to a file's project. Only the file's own place decides that."""
+
+import os
+
+
+class Folders:
+    def __init__(self) -> None:
+        self._exists: dict[tuple[str, str], bool] = {}
+
+    def has(self, folder: str, name: str) -> bool:
+        if (folder, name) not in self._exists:
+            self._exists[folder, name] = os.path.exists(os.path.join(folder, name))
+        return self._exists[folder, name]
+
+    def up_to_the_top(self, folder: str) -> list[str]:
+        """The folder and those above it, up to the repository, or else to `pyproject.toml`."""
+        above = [folder]
+        while (outer := os.path.dirname(above[-1])) != above[-1]:
+            above.append(outer)
+        for marker in (".git", "pyproject.toml"):
+            for depth, candidate in enumerate(above, 1):
+                if self.has(candidate, marker):
+                    return above[:depth]
+        return above
+
+    def import_roots(self, folder: str) -> tuple[str, ...]:
+        """Where an absolute import in this folder is looked for, nearest first."""
+        roots = []
+        for candidate in self.up_to_the_top(folder):
+            if not self.has(candidate, "__init__.py"):
+                roots.append(candidate)
+                if self.has(candidate, "src"):
+                    roots.append(os.path.join(candidate, "src"))
+            outermost = candidate
+        if outermost not in roots:  # The top of the project is itself a package.
+            roots += [outermost, os.path.dirname(outermost)]
+        return tuple(dict.fromkeys(roots))

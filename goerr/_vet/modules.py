@@ -1,0 +1,121 @@
+"""Find the project's modules as Python would, and parse each one once, when it is needed."""
+
+import os
+import sys
+from importlib.util import decode_source
+from typing import NamedTuple
+
+from goerr._vet.folders import Folders
+from goerr._vet.symbols import declare
+from goerr._vet.tree import Tree
+
+LOST = "."
+"""Starts the full name of something in the project that could not be found or parsed."""
+
+
+class Unchecked(NamedTuple):
+    """Why a file cannot be checked."""
+
+    reason: str
+    position: str = ""  # The `:line:column` at fault, if there is one.
+
+
+class Module:
+    """A file, a package with its `__init__.py`, or a namespace package, which has only folders."""
+
+    __slots__ = ("children", "file", "folders", "prefix", "tree")
+
+    def __init__(self, prefix: str, file: str | None, folders: tuple[str, ...]) -> None:
+        self.prefix = prefix  # Starts the full name of a member that is not found.
+        self.file = file
+        self.folders = folders
+        self.tree: Tree | None = None
+        self.children: dict[str, Module | None] = {}
+
+    def child(self, name: str) -> "Module | None":
+        if name not in self.children:
+            self.children[name] = self._find(name)
+        return self.children[name]
+
+    def _find(self, name: str) -> "Module | None":
+        portions = []
+        for folder in self.folders:
+            path = os.path.join(folder, name)
+            is_folder = os.path.isdir(path)
+            if is_folder and os.path.isfile(init := os.path.join(path, "__init__.py")):
+                return Module(LOST, init, (path,))
+            if os.path.isfile(f"{path}.py"):
+                return Module(LOST, f"{path}.py", ())
+            if is_folder:
+                portions.append(path)
+        if not portions or (not self.prefix and name in sys.stdlib_module_names):
+            return None
+        # A mere folder may share its name with an installed package, so it keeps that name.
+        return Module(f"{self.prefix}{name}.", None, tuple(portions))
+
+
+class Modules:
+    def __init__(self, folders: Folders) -> None:
+        self._folders = folders
+        self._trees: dict[str, Tree | Unchecked] = {}
+        self.recent: list[str] = []  # The paths that were parsed, for the caller to take.
+        self._bases: dict[tuple[str, int], Module] = {}
+        self._by_roots: dict[tuple[str, ...], Module] = {}
+
+    def load(self, path: str) -> Tree | Unchecked:
+        """Parse the file at this absolute path."""
+        if path not in self._trees:
+            self._trees[path] = _parse(path)
+            self.recent.append(path)
+        return self._trees[path]
+
+    def tree_of(self, module: Module) -> Tree | None:
+        if module.tree is None and module.file and isinstance(tree := self.load(module.file), Tree):
+            module.tree = tree
+        return module.tree
+
+    def find(self, importer: Tree, level: int, dotted: str) -> Module | str:
+        """The module that an import with `level` dots names, or its full name if it is absent."""
+        if not level and dotted.partition(".")[0] == "goerr":
+            return dotted
+        module = self._base(importer.path.rpartition(os.sep)[0] or os.sep, level)
+        parts = dotted.split(".") if dotted else []
+        for depth, part in enumerate(parts):
+            child = module.child(part)
+            if child is None:
+                return module.prefix + ".".join(parts[depth:])
+            module = child
+        return module
+
+    def _base(self, folder: str, level: int) -> Module:
+        """What the first name of an import is looked up in."""
+        key = folder, level
+        if key not in self._bases:
+            if level:
+                package = os.path.normpath(os.path.join(folder, *[os.pardir] * (level - 1)))
+                init = os.path.join(package, "__init__.py")
+                base = Module(LOST, init if os.path.isfile(init) else None, (package,))
+            else:
+                roots = self._folders.import_roots(folder)
+                base = self._by_roots.setdefault(roots, Module("", None, roots))
+            self._bases[key] = base
+        return self._bases[key]
+
+
+def _parse(path: str) -> Tree | Unchecked:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            tree = Tree(path, decode_source(file.read()))
+    except OSError as error:
+        return Unchecked(f"cannot read: {error.strerror}")
+    except (UnicodeError, LookupError) as error:
+        return Unchecked(f"cannot decode: {error}; save it as UTF-8")
+    except SyntaxError as error:
+        position = f":{error.lineno}:{error.offset or 1}" if error.lineno else ""
+        return Unchecked(f"cannot parse: {error.msg}", position)
+    except ValueError as error:  # How early releases of 3.11 report a null byte.
+        return Unchecked(f"cannot parse: {error}")
+    except (RecursionError, MemoryError):  # The parser reports a full stack as MemoryError.
+        return Unchecked("cannot parse: nested too deeply; split the deepest expression")
+    declare(tree)
+    return tree

@@ -1,0 +1,102 @@
+"""GE004 and GE015: what nothing awaits, and what blocks an event loop."""
+
+import ast
+
+from goerr._vet.program import Problems, Program, open_items
+from goerr._vet.symbols import assigned_name, reads
+from goerr._vet.tree import Def, Function, frame_of, last_name, owner, parent
+
+_NEED_AWAIT = ("enter_async", "catch_async", "Chan.send_async", "Chan.recv_async")
+AWAITABLE_MAKERS = frozenset(
+    {
+        *("asyncio.sleep", "asyncio.to_thread", "asyncio.wait", "asyncio.wait_for"),
+        *("asyncio.gather", "asyncio.shield", "asyncio.wrap_future"),
+        *(f"goerr.{name}" for name in _NEED_AWAIT),
+    }
+)
+_ASYNC_METHODS = frozenset({"aclose", "wait_closed"})
+_USES_THE_VALUE = (
+    ast.Expr | ast.If | ast.While | ast.Assert | ast.For | ast.AugAssign | ast.BinOp | ast.UnaryOp
+    | ast.Compare | ast.Subscript | ast.FormattedValue
+)  # fmt: skip
+_TAKE_A_PLAIN_VALUE = frozenset(
+    f"builtins.{name}" for name in ("bool", "float", "int", "len", "print", "str")
+) | {"goerr.must"}
+
+
+def deferred_in_sync_scope(program: Program) -> Problems:
+    for deferral in program.deferrals:
+        scope = program.scope_of(deferral.use.node)
+        if not isinstance(scope, (ast.With, ast.FunctionDef)):
+            continue
+        target, function = program.called_by(deferral)
+        if _is_async(program, target, function):
+            if isinstance(scope, ast.With):
+                fix = "open the block with `async with`"
+            else:
+                fix = f"make {scope.name}() an async def"
+            name = function.name if isinstance(function, Def) else last_name(target)
+            yield deferral.use.node, f"a sync scope cannot await {name}(); {fix}"
+
+
+def _is_async(program: Program, target: ast.AST, function: Function | None) -> bool:
+    if function is None:
+        name = program.names.qualified(target)
+        return last_name(target) in _ASYNC_METHODS or name in AWAITABLE_MAKERS
+    return isinstance(function, ast.AsyncFunctionDef) and program.decorators.on(function).is_plain
+
+
+def missing_await(program: Program) -> Problems:
+    for call in [*(use.node for use in program.uses(*_NEED_AWAIT)), *program.unawaited_pairs]:
+        target = assigned_name(call)
+        uses = reads(owner(target), target.id) if target else [call]
+        # Another module may await a global.
+        if target and owner(target).outer is None:
+            continue
+        if isinstance(call, ast.Call) and not any(_may_await(program, use) for use in uses):
+            yield call, f"{last_name(call.func)}() does nothing unless it is awaited; add `await`"
+
+
+def _may_await(program: Program, use: ast.expr) -> bool:
+    """Whether this use of a coroutine awaits it, or hands it to something that might."""
+    match holder := parent(use):
+        case ast.Attribute(attr=name):
+            # `conn.close()` is far likelier to mean a connection than to end a coroutine.
+            return name == "__await__" or name.startswith("cr_")
+        case ast.Call(func=func):
+            return program.names.qualified(func) not in _TAKE_A_PLAIN_VALUE
+        case ast.Assign(targets=[target]):
+            return not isinstance(target, (ast.Tuple, ast.List))
+    return not isinstance(holder, _USES_THE_VALUE)
+
+
+def channel_blocks_the_loop(program: Program) -> Problems:
+    for name, node, _ in program.uses("Chan.send", "Chan.recv"):
+        if isinstance(node, ast.Call) and not _never_waits(node) and _is_on_a_loop(program, node):
+            fix = f"`await {ast.unparse(node.func)}_async(...)`"
+            yield node, f"{name.removeprefix('Chan.')}() would block the event loop; write {fix}"
+    for namespace in program.tree.namespaces:
+        if type(namespace.node) is ast.AsyncFunctionDef and ast.For in namespace.by_kind:
+            for loop in namespace.all(ast.For):
+                is_channel = program.names.class_of(loop.iter) == "goerr.Chan"
+                if is_channel and _is_on_a_loop(program, loop):
+                    yield (
+                        loop,
+                        "a loop over a channel would block the event loop; write `async for`",
+                    )
+
+
+def _never_waits(call: ast.Call) -> bool:
+    return any(
+        keyword.arg == "timeout" and getattr(keyword.value, "value", None) == 0
+        for keyword in call.keywords
+    )
+
+
+def _is_on_a_loop(program: Program, node: ast.AST) -> bool:
+    """The body of a plain `with Group():` may block, as the end of that block does anyway."""
+    frame = frame_of(node)
+    return isinstance(frame, ast.AsyncFunctionDef) and not any(
+        isinstance(block, ast.With) and program.names.applied(item.context_expr) == "goerr.Group"
+        for block, item in open_items(node, frame)
+    )

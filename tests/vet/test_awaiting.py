@@ -1,0 +1,81 @@
+"""GE004 for a missing `await`, and GE015."""
+
+from textwrap import indent
+
+import pytest
+
+from tests.vet.marked import flags, message, passes
+
+
+def in_coroutine(body):
+    header = "@boundary\nasync def save(): ...\n@gofunc\nasync def f(ch: Chan[int], other):\n"
+    return header + indent(body, "    ")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "enter_async(lock)  # GE004",
+        "conn = enter_async(connect())  # GE004\nconn.execute(query)",
+        "ch.send_async(1)  # GE004",
+        "print(ch.recv_async())  # GE004",
+        "item = ch.recv_async()  # GE004\ntotal += item",
+        "a, b = ch.recv_async()  # GE004",
+        "save()  # GE004",
+        "value, err = catch_async(g)  # GE004",
+    ],
+)
+def test_a_missing_await(body):
+    flags(in_coroutine(body))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "await enter_async(lock)",
+        "await asyncio.wait_for(ch.recv_async(), 1)",
+        "pending = ch.recv_async()\nawait pending",
+        "sends = [ch.send_async(x) for x in xs]",
+        "return ch.recv_async()",
+        "defer(lambda: ch.send_async(1))",
+        "other.send_async(1)",
+    ],
+)
+def test_what_may_be_awaited(body):
+    passes(in_coroutine(body))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "ch.send(1)  # GE015",
+        "items = [ch.recv(timeout=1) for _ in xs]  # GE015",
+        "for item in ch: pass  # GE015",
+        "made = Chan(1)\nmade.recv()  # GE015",
+        "made = Chan[int]()\nmade.recv()  # GE015",
+        "made = enter(Chan())\nmade.recv()  # GE015",
+        "with Chan() as made: made.recv()  # GE015",
+        "async with Group(): ch.recv()  # GE015",
+    ],
+)
+def test_a_channel_call_that_blocks_the_loop(body):
+    flags(in_coroutine(body))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "ch.send(1, timeout=0)",
+        "with Group(): ch.recv()",
+        "async for item in ch: pass",
+        "await asyncio.to_thread(ch.recv)",
+        "def in_a_thread(): ch.send(1)",
+        "other.send(1)",
+    ],
+)
+def test_a_channel_call_that_does_not(body):
+    passes(in_coroutine(body))
+
+
+def test_the_message_spells_the_async_call():
+    assert message(in_coroutine("ch.send(1)")).endswith("write `await ch.send_async(...)`")

@@ -12,7 +12,8 @@ MANAGER_DECORATORS = frozenset({"contextlib.contextmanager", "contextlib.asyncco
 # These hand back the function they were given, or are ones that goerr sees through.
 _TRANSPARENT = SCOPE_DECORATORS | {
     *("goerr.defer", "goerr.defer_on_raise", "builtins.staticmethod", "builtins.classmethod"),
-    *("abc.abstractmethod", "functools.wraps", "click.argument", "click.option"),
+    *("abc.abstractmethod", "functools.wraps", "types.coroutine"),
+    *("click.argument", "click.option"),
     *(
         f"{module}.{mark}"
         for module in ("typing", "typing_extensions")

@@ -17,6 +17,7 @@ def in_coroutine(body):
     [
         "enter_async(lock)  # GE004",
         "conn = enter_async(connect())  # GE004\nconn.execute(query)",
+        "conn = enter_async(connect())  # GE004\nconn.send(data)",
         "ch.send_async(1)  # GE004",
         "print(ch.recv_async())  # GE004",
         "item = ch.recv_async()  # GE004\ntotal += item",
@@ -39,6 +40,7 @@ def test_a_missing_await(body):
         "return ch.recv_async()",
         "defer(lambda: ch.send_async(1))",
         "other.send_async(1)",
+        "stepped = save()\nstepped.send(None)",
     ],
 )
 def test_what_may_be_awaited(body):

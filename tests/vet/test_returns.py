@@ -89,6 +89,11 @@ def test_bare_return():
     assert message(source).endswith("write `return total.value`")
 
 
+def test_a_bare_return_may_mean_none_while_the_named_result_is_unused():
+    passes("@gofunc\ndef f() -> int | None:\n  n = named_result(0)\n  if a: return\n  return 1")
+    passes("@gofunc\ndef f():\n  named_result(0)\n  if a: return\n  return 1")
+
+
 def with_a_named_result(body, initial="0", mark=""):
     return f"@gofunc\ndef f():{mark}\n    n = named_result({initial})\n{indent(body, '    ')}"
 

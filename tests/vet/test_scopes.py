@@ -103,7 +103,7 @@ def retry(times):
     return lambda f: again(f, times)
 def register(f):
     registry.append(f)
-import abc, contextlib, pytest, typing
+import abc, contextlib, pytest, types, typing
 """
 
 
@@ -121,6 +121,7 @@ def test_gofunc_above_a_wrapper(below):
     [
         *("staticmethod", "classmethod", "gofunc", "boundary", "raise_as(E)", "mark", "tag('x')"),
         *("abc.abstractmethod", "typing.override", "functools.wraps(g)", "pytest.mark.slow"),
+        "types.coroutine",
     ],
 )
 def test_gofunc_above_a_decorator_that_does_not_hide_the_function(below):

@@ -4,7 +4,7 @@ import ast
 
 from goerr._vet.program import Problems, Program, open_items
 from goerr._vet.symbols import assigned_name, reads
-from goerr._vet.tree import Def, Function, frame_of, last_name, owner, parent
+from goerr._vet.tree import Def, Function, frame_of, is_none, last_name, owner, parent
 
 _NEED_AWAIT = ("enter_async", "catch_async", "Chan.send_async", "Chan.recv_async")
 AWAITABLE_MAKERS = frozenset(
@@ -54,15 +54,17 @@ def missing_await(program: Program) -> Problems:
         if target and owner(target).outer is None:
             continue
         if isinstance(call, ast.Call) and not any(_may_await(program, use) for use in uses):
-            yield call, f"{last_name(call.func)}() does nothing unless it is awaited; add `await`"
+            yield call, f"{ast.unparse(call.func)}() does nothing unless it is awaited; add `await`"
 
 
 def _may_await(program: Program, use: ast.expr) -> bool:
     """Whether this use of a coroutine awaits it, or hands it to something that might."""
     match holder := parent(use):
         case ast.Attribute(attr=name):
-            # `conn.close()` is far likelier to mean a connection than to end a coroutine.
-            return name == "__await__" or name.startswith("cr_")
+            # `send(None)` steps a coroutine by hand. Other methods are meant for its result.
+            arguments = getattr(parent(holder), "args", [])
+            is_step = name == "send" and any(map(is_none, arguments))
+            return is_step or name == "__await__" or name.startswith("cr_")
         case ast.Call(func=func):
             return program.names.qualified(func) not in _TAKE_A_PLAIN_VALUE
         case ast.Assign(targets=[target]):

@@ -55,11 +55,11 @@ def none_after_recovery(program: Program) -> Problems:
 def named_result_not_returned(program: Program) -> Problems:
     for _, node, initial in program.uses("named_result"):
         function, variable = frame_of(node), assigned_name(node)
-        if not isinstance(function, Def):
+        if variable is None or not isinstance(function, Def):
             continue
         if isinstance(function, ast.AsyncFunctionDef) and is_generator(function):
             continue  # It cannot return a value.
-        fix = f"`return {variable.id if variable else 'result'}.value`"
+        fix = f"`return {variable.id}.value`"
         starts_empty = initial is None or is_none(initial)
         for statement in inside(function).all(ast.Return):
             is_empty = statement.value is None or is_none(statement.value)
@@ -68,7 +68,7 @@ def named_result_not_returned(program: Program) -> Problems:
             spelling = "`return None`" if statement.value else "a bare return"
             if _has_used(variable, starts_empty, before=statement):
                 yield statement, f"{spelling} here raises UsageError; write {fix}"
-            elif statement.value is None and not starts_empty:
+            elif not (statement.value or starts_empty or _may_give_none(program, function)):
                 yield statement, f"a bare return returns None, not the named result; write {fix}"
         can_end = completes(program.names, function.body)
         if can_end and _has_used(variable, starts_empty, before=None):
@@ -76,10 +76,12 @@ def named_result_not_returned(program: Program) -> Problems:
             yield function, f"{function.name}() {problem}; end it with {fix}"
 
 
-def _has_used(variable: ast.Name | None, starts_empty: bool, before: ast.Return | None) -> bool:
+def _may_give_none(program: Program, function: Def) -> bool:
+    return function.returns is not None and not excludes_none(program.names, function.returns)
+
+
+def _has_used(variable: ast.Name, starts_empty: bool, before: ast.Return | None) -> bool:
     """Whether the body has used `.value`, which is not `None`, by a return or by its end."""
-    if variable is None:
-        return False
     function = frame_of(variable)
     holders = [parent(read) for read in reads(owner(variable), variable.id)]
     uses = [

@@ -34,7 +34,7 @@ class Checker:
         problems = [
             (code, *each) for code, rule in RULES if code in codes for each in rule(program)
         ]
-        tree.mentions.clear()  # The tree stays, for the files that import it.
+        tree.answers.clear()  # The tree stays, for the files that import it.
         if not problems:
             return []
         lines = tree.source.split("\n")  # Not splitlines(), which also breaks at a form feed.

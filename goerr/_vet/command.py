@@ -60,4 +60,4 @@ def _check(file: File, modules: Modules, checker: Checker) -> list[Finding] | Un
     try:
         return checker.check(tree, file.settings.codes)
     except RecursionError:
-        return Unchecked("cannot check: a chain of calls, aliases or imports is too long; split it")
+        return Unchecked("cannot check: a chain of aliases or imports is too long; split it")

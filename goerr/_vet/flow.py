@@ -10,11 +10,11 @@ from goerr._vet.tree import (
     With,
     block_of,
     climb,
-    contains,
     end,
     last_name,
     owner,
     parent,
+    run_by,
     start,
 )
 
@@ -97,8 +97,7 @@ def is_endless(names: Names, loop: ast.AST) -> bool:
 
 
 def has_break(loop: ast.AST) -> bool:
-    breaks = owner(loop).all(ast.Break)
-    return any(contains(loop, each) and innermost_loop(each) is loop for each in breaks)
+    return any(innermost_loop(each) is loop for each in run_by(loop, ast.Break))
 
 
 def innermost_loop(node: ast.AST) -> Loop | None:

@@ -66,9 +66,11 @@ class Program:
         self.deferrals: list[Deferral] = []
         self._uses: dict[str, list[Use]] = {}
         self._verbs_by_frame: set[tuple[str, ast.AST]] = set()
+        self._handed_on: dict[tuple[Def, tuple[str, ...]], bool] = {}
         self._scopes: dict[ast.AST, ast.AST | None] = {}
         for namespace in tree.namespaces:
-            for call in namespace.by_kind.get(ast.Call, ()):
+            # Inner calls first, so that `a().b().c()` never resolves more than one step deep.
+            for call in reversed(namespace.by_kind.get(ast.Call, ())):
                 self._note_call(call)
             if isinstance(function := namespace.node, Def) and function.decorator_list:
                 self._note_decorators(function)
@@ -124,14 +126,27 @@ class Program:
 
     def hands_on(self, function: Def, but_to: tuple[str, ...]) -> bool:
         """Whether the file uses the function as a value, other than as what these verbs call."""
-        for reference in self.references(function):
-            call = parent(reference)
-            if not isinstance(call, ast.Call):
-                return True
-            is_known = self.names.qualified(call.func).removeprefix("goerr.") in but_to
-            if reference is not call.func and not (is_known and [reference] == call.args[:1]):
-                return True
-        return False
+        if (function, but_to) not in self._handed_on:
+            references = self.references(function)
+            answer = not all(self._is_only_called(each, but_to) for each in references)
+            self._handed_on[function, but_to] = answer
+        return self._handed_on[function, but_to]
+
+    def _is_only_called(self, reference: ast.expr, verbs: tuple[str, ...]) -> bool:
+        call = parent(reference)
+        if not isinstance(call, ast.Call):
+            return False
+        verb = self.names.qualified(call.func).removeprefix("goerr.")
+        return reference is call.func or (verb in verbs and [reference] == call.args[:1])
+
+    @cached_property
+    def subjects(self) -> set[ast.AST | None]:
+        """What is passed to `defer`, `go` and the like, for them to call."""
+        return {use.subject for use in self.uses(*DEFERS, *STARTS)}
+
+    @cached_property
+    def callees(self) -> set[Def]:
+        return {callee for _, callee in self.calls}
 
     @cached_property
     def _scopes_in_use(self) -> set[ast.AST | None]:

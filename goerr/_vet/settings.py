@@ -92,9 +92,13 @@ def _settings(folder: str, goerr: object) -> Settings | None:
             known = f"{min(CODES)} to {max(CODES)}"
             raise ValueError(f"unknown code {unknown[0]!r} in {key}; the codes are {known}")
         lists[key] = value
-    patterns = [posixpath.normpath(each.replace("\\", "/")) for each in lists.get("exclude", ())]
     codes = frozenset(lists.get("select", CODES)).difference(lists.get("ignore", ()))
-    return Settings(folder, tuple(pattern.lstrip("/") for pattern in patterns), codes)
+    return Settings(folder, tuple(map(_pattern, lists.get("exclude", ()))), codes)
+
+
+def _pattern(text: str) -> str:
+    """Spell a pattern as the paths that it is matched against are, in any locale."""
+    return posixpath.normpath(os.fsdecode(text.encode()).replace("\\", "/")).lstrip("/")
 
 
 def _table(value: object, name: str, keys: list[str]) -> dict[str, object]:

@@ -14,6 +14,8 @@ from goerr._vet.tree import (
     climb,
     contains,
     end,
+    frame_of,
+    once_per_file,
     owner,
     parent,
     start,
@@ -91,20 +93,31 @@ def is_certain(binding: ast.AST, bindings: list[ast.AST], use: ast.Name | None) 
 
 def mentions(namespace: Namespace, name: str) -> list[ast.Name]:
     """Every read and write, closures included, of the variable `name`, in source order."""
-    home = home_of(namespace, name)
-    by_spelling = home.tree.mentions.get(home)
-    if by_spelling is None:
-        by_spelling = home.tree.mentions[home] = {}
-        found = list(home.names)
-        for inner in home.within()[1:]:
-            found += [node for node in inner.names if home_of(inner, node.id) is home]
-        for node in sorted(found, key=start):
-            by_spelling.setdefault(node.id, []).append(node)
-    return by_spelling.get(name, [])
+    return _by_spelling(home_of(namespace, name)).get(name, [])
 
 
+@once_per_file
+def _by_spelling(home: Namespace) -> dict[str, list[ast.Name]]:
+    found = list(home.names)
+    for inner in home.within()[1:]:
+        found += [node for node in inner.names if home_of(inner, node.id) is home]
+    by_spelling: dict[str, list[ast.Name]] = {}
+    for node in sorted(found, key=start):
+        by_spelling.setdefault(node.id, []).append(node)
+    return by_spelling
+
+
+@once_per_file
 def reads(namespace: Namespace, name: str) -> list[ast.Name]:
-    return [node for node in mentions(namespace, name) if type(node.ctx) is ast.Load]
+    return list(filter(is_read, mentions(namespace, name)))
+
+
+@once_per_file
+def is_shared(namespace: Namespace, name: str) -> bool:
+    """Whether another function could read or write the variable at any moment."""
+    if home_of(namespace, name) is not namespace:
+        return True
+    return any(frame_of(each) is not namespace.node for each in mentions(namespace, name))
 
 
 def mentions_between(name: ast.Name, first: Position, last: Position) -> list[ast.Name]:

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable, Iterator
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any, TypeVar, TypeVarTuple
 
 Def = ast.FunctionDef | ast.AsyncFunctionDef
 Function = Def | ast.Lambda
@@ -14,6 +14,8 @@ With = ast.With | ast.AsyncWith
 Position = tuple[int, int]
 
 _Node = TypeVar("_Node", bound=ast.AST)
+_Answer = TypeVar("_Answer")
+_Rest = TypeVarTuple("_Rest")
 
 _INLINE = frozenset(InlineComprehension.__args__)
 _OPENS_NAMESPACE = frozenset((Function | Comprehension | ast.ClassDef).__args__)
@@ -70,7 +72,7 @@ class Tree:
         self.source = source
         self.top = Namespace(module, None, self)
         self.star_imports: list[ast.alias] = []
-        self.mentions: dict[Namespace, dict[str, list[ast.Name]]] = {}  # Filled in on demand.
+        self.answers: dict[object, Any] = {}  # For `once_per_file`.
         # Outer namespaces come first.
         self.namespaces = [self.top, *index(module, list(module.body), self.top)]
 
@@ -90,6 +92,21 @@ inside: Callable[[ast.AST], Namespace] = attrgetter("inside")
 
 start: Callable[[ast.AST], Position] = attrgetter("lineno", "col_offset")
 end: Callable[[ast.AST], Position] = attrgetter("end_lineno", "end_col_offset")
+
+
+def once_per_file(
+    question: Callable[[Namespace, *_Rest], _Answer],
+) -> Callable[[Namespace, *_Rest], _Answer]:
+    """Remember answers while a file is checked, or a long function would take quadratic time."""
+
+    def ask(namespace: Namespace, *rest: *_Rest) -> _Answer:
+        answers: dict[object, _Answer] = namespace.tree.answers
+        key = question, namespace, rest
+        if key not in answers:
+            answers[key] = question(namespace, *rest)
+        return answers[key]
+
+    return ask
 
 
 def index(holder: ast.AST, children: list[Any], outermost: Namespace) -> list[Namespace]:
@@ -191,6 +208,13 @@ def block_of(statement: ast.stmt) -> list[ast.stmt]:
         if not block or start(block[-1]) < start(statement):
             block = holder.finalbody
     return block
+
+
+def run_by(statement: ast.AST, *kinds: type[_Node]) -> Iterator[_Node]:
+    """The nodes of these kinds in a statement, other than those of a nested function."""
+    for node in ast.walk(statement):
+        if isinstance(node, kinds) and getattr(node, "owner", None) is owner(statement):
+            yield node
 
 
 def contains(outer: ast.AST, inner: ast.AST) -> bool:

@@ -9,7 +9,17 @@ from goerr._vet.flow import is_in_body
 from goerr._vet.names import Names
 from goerr._vet.program import Program, open_items
 from goerr._vet.symbols import assigned_name, reads
-from goerr._vet.tree import Def, climb, frame_of, inside, last_name, owner, parent
+from goerr._vet.tree import (
+    Def,
+    Namespace,
+    climb,
+    frame_of,
+    inside,
+    last_name,
+    once_per_file,
+    owner,
+    parent,
+)
 
 _TRANSACTION = re.compile(
     r"atomic|transaction(al)?|(in|with)_transaction|begin(_nested)?|savepoint|db_session"
@@ -88,12 +98,13 @@ def _need_of_class(program: Program, cls: ast.ClassDef) -> Need | None:
     tested = {last_name(node) for test in tests for node in ast.walk(test)}
     if tested.isdisjoint(parameter.arg for parameter in parameters):
         return None
-    return Need.TRANSACTION if rolls_back(leave) else Need.HANDLER
+    return Need.TRANSACTION if rolls_back(inside(leave)) else Need.HANDLER
 
 
-def rolls_back(function: ast.AST) -> bool:
+@once_per_file
+def rolls_back(function: Namespace) -> bool:
     """Whether the function calls something like `db.rollback()` or `set_rollback(True)`."""
-    return any("rollback" in last_name(call.func) for call in inside(function).all(ast.Call))
+    return any("rollback" in last_name(call.func) for call in function.all(ast.Call))
 
 
 def _need_at(names: Names, place: ast.expr) -> Need | None:
@@ -105,7 +116,7 @@ def _need_at(names: Names, place: ast.expr) -> Need | None:
         if isinstance(ancestor, (ast.Try, ast.TryStar)) and is_in_body(child, ancestor):
             caught = {last_name(each.type or each) for each in ancestor.handlers}
             if caught - _INTERRUPTS:
-                return Need.TRANSACTION if rolls_back(frame) else Need.HANDLER
+                return Need.TRANSACTION if rolls_back(inside(frame)) else Need.HANDLER
     return None
 
 

@@ -93,11 +93,15 @@ def test_a_deep_tree_that_parses_is_checked(vet):
     assert vet({"a.py": MISTAKE + "x = g" + " + g" * 1200}) == (1, [f"a.py:{FINDING}"], [])
 
 
+def test_a_long_chain_of_method_calls_is_checked(vet):
+    assert vet({"a.py": MISTAKE + "x = g" + ".g()" * 600}) == (1, [f"a.py:{FINDING}"], [])
+
+
 def test_a_chain_too_long_to_follow_is_refused_and_the_rest_are_checked(vet):
     aliases = "".join(f"f{n + 1} = f{n}\n" for n in range(2000))
     status, out, [line] = vet({"a.py": f"{aliases}f2000()", "b.py": MISTAKE})
     assert (status, out) == (2, [f"b.py:{FINDING}"])
-    assert line.startswith("a.py: cannot check: a chain of calls, aliases or imports is too long")
+    assert line.startswith("a.py: cannot check: a chain of aliases or imports is too long")
 
 
 def test_a_missing_file(vet):

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import python
+
 TWO_MISTAKES = "import goerr\ngoerr.defer(f)\ngoerr.recover()\n"
 FILES = dict.fromkeys(["a.py", "build/a.py", "src/a_pb2.py", "src/build/a.py"], TWO_MISTAKES)
 
@@ -57,6 +59,13 @@ def test_patterns_are_relative_to_the_settings_not_the_current_folder(vet, monke
     vet({**FILES, **settings("exclude = ['src/build']")})
     monkeypatch.chdir("src")
     assert paths(vet({})) == ["a_pb2.py"]
+
+
+def test_a_pattern_with_accents_matches_in_an_ascii_locale(vet):
+    vet({"généré/a.py": TWO_MISTAKES, **settings("exclude = ['généré']")})
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    done = python("-m", "goerr", "vet", cwd=Path.cwd(), **ascii_only)
+    assert (done.returncode, done.stdout) == (0, "")
 
 
 def test_the_nearest_table_applies(vet):

@@ -3,8 +3,18 @@
 import ast
 
 from goerr._vet.program import Problems, Program, open_items
-from goerr._vet.symbols import assigned_name, reads
-from goerr._vet.tree import Def, Function, frame_of, is_none, last_name, owner, parent
+from goerr._vet.symbols import assigned_name, home_of, reads
+from goerr._vet.tree import (
+    Def,
+    Function,
+    Namespace,
+    frame_of,
+    is_none,
+    last_name,
+    once_per_file,
+    owner,
+    parent,
+)
 
 _NEED_AWAIT = ("enter_async", "catch_async", "Chan.send_async", "Chan.recv_async")
 AWAITABLE_MAKERS = frozenset(
@@ -49,12 +59,18 @@ def _is_async(program: Program, target: ast.AST, function: Function | None) -> b
 def missing_await(program: Program) -> Problems:
     for call in [*(use.node for use in program.uses(*_NEED_AWAIT)), *program.unawaited_pairs]:
         target = assigned_name(call)
-        uses = reads(owner(target), target.id) if target else [call]
-        # Another module may await a global.
-        if target and owner(target).outer is None:
-            continue
-        if isinstance(call, ast.Call) and not any(_may_await(program, use) for use in uses):
+        if target:
+            may_be_awaited = _may_await_variable(owner(target), target.id, program)
+        else:
+            may_be_awaited = _may_await(program, call)
+        if isinstance(call, ast.Call) and not may_be_awaited:
             yield call, f"{ast.unparse(call.func)}() does nothing unless it is awaited; add `await`"
+
+
+@once_per_file
+def _may_await_variable(namespace: Namespace, name: str, program: Program) -> bool:
+    is_global = home_of(namespace, name).outer is None  # Another module may await it.
+    return is_global or any(_may_await(program, use) for use in reads(namespace, name))
 
 
 def _may_await(program: Program, use: ast.expr) -> bool:

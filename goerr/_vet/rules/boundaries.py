@@ -6,7 +6,16 @@ from goerr._vet.conditions import first_use
 from goerr._vet.failures import is_failure, returned_failures
 from goerr._vet.program import Problems, Program
 from goerr._vet.symbols import next_mention, unpacked_pair
-from goerr._vet.tree import Def, frame_of, is_none, last_name, parent, returned_values, statement_of
+from goerr._vet.tree import (
+    Def,
+    frame_of,
+    inside,
+    is_none,
+    last_name,
+    parent,
+    returned_values,
+    statement_of,
+)
 from goerr._vet.wrappers import Need, need_of_decorator, rolls_back
 
 _NESTS = "so a success becomes ((value, None), None)"
@@ -66,7 +75,7 @@ def failure_hidden_from_decorator(program: Program) -> Problems:
             if position < below and _hides(program, function.decorator_list[below], need):
                 problem = f"@{name} above @boundary never sees the exception, so {need.value}"
                 yield decorator, f"{problem}; {_reorder(program, function, name)}"
-            if need is not Need.TRANSACTION or not rolls_back(function):
+            if need is not Need.TRANSACTION or not rolls_back(inside(function)):
                 for statement in failures:
                     problem = f"@{name} cannot see a returned error, so {need.value}"
                     yield statement, f"{problem}; raise the error"

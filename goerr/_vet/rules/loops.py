@@ -5,8 +5,18 @@ from collections.abc import Iterator
 
 from goerr._vet.flow import has_break, is_endless, is_in_body, raises
 from goerr._vet.program import DEFERS, ENTERS, Problems, Program
-from goerr._vet.symbols import bindings_of, home_of
-from goerr._vet.tree import InlineComprehension, Loop, block_of, climb, contains, inside, owner
+from goerr._vet.symbols import bindings_of, home_of, is_read, mentions_between
+from goerr._vet.tree import (
+    InlineComprehension,
+    Loop,
+    block_of,
+    climb,
+    contains,
+    end,
+    inside,
+    run_by,
+    start,
+)
 
 _Repeater = Loop | InlineComprehension
 
@@ -31,11 +41,10 @@ def captured_loop_variable(program: Program) -> Problems:
 def defer_in_endless_loop(program: Program) -> Problems:
     loops = program.tree.all(ast.While, ast.For)
     endless = {loop for loop in loops if is_endless(program.names, loop)}
-    if not endless:
-        return
-    for verb, node, _ in program.uses(*DEFERS, *ENTERS):
-        around = endless.intersection(_loops_that_repeat(program, node))
-        if not all(_has_an_exit(program, loop) for loop in around):
+    uses = program.uses(*DEFERS, *ENTERS) if endless else []
+    endless = {loop for loop in endless if uses and not _has_an_exit(program, loop)}
+    for verb, node, _ in uses:
+        if not endless.isdisjoint(_loops_that_repeat(program, node)):
             yield node, f"{verb}() piles up in an endless loop; put `with scope():` inside the loop"
 
 
@@ -73,11 +82,11 @@ def _free_names(closure: ast.AST) -> Iterator[ast.Name]:
 
 def _is_loop_variable(name: ast.Name, loop: ast.AST) -> bool:
     """Whether each turn has its own value: the loop's target, or a name that only it assigns."""
+    if isinstance(loop, (ast.For, ast.AsyncFor)):
+        targets = mentions_between(name, start(loop.target), end(loop.target))
+        if not all(map(is_read, targets)):
+            return True
     bindings = bindings_of(name)
-    if isinstance(loop, (ast.For, ast.AsyncFor)) and any(
-        contains(loop.target, b) for b in bindings
-    ):
-        return True
     return bool(bindings) and all(
         isinstance(binding, ast.Name) and contains(loop, binding) for binding in bindings
     )
@@ -85,6 +94,6 @@ def _is_loop_variable(name: ast.Name, loop: ast.AST) -> bool:
 
 def _has_an_exit(program: Program, loop: ast.AST) -> bool:
     return has_break(loop) or any(
-        contains(loop, node) and (isinstance(node, ast.Return) or raises(program.names, node))
-        for node in owner(loop).all(ast.Return, ast.Raise, ast.Call)
+        isinstance(node, ast.Return) or raises(program.names, node)
+        for node in run_by(loop, ast.Return, ast.Raise, ast.Call)
     )

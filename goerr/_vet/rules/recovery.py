@@ -19,6 +19,7 @@ from goerr._vet.tree import (
 )
 
 _MOVE_IT = "call it in a function that is deferred"
+_DEFERS = frozenset(f"goerr.{verb}" for verb in DEFERS)
 _MAKE_DATA = frozenset(
     f"builtins.{name}" for name in ("bool", "dict", "float", "int", "list", "repr", "set", "str")
 )
@@ -30,8 +31,8 @@ def recover_not_deferred(program: Program) -> Problems:
         if _may_be_deferred(program, frame):
             continue
         if program.scope_of(node) or not isinstance(frame, Function):
-            defers = {use.node for use in program.uses(*DEFERS)}
-            if any(ancestor in defers for ancestor, _ in climb(node, frame)):
+            calls = (each for each, _ in climb(node, frame) if isinstance(each, ast.Call))
+            if any(program.names.qualified(call.func) in _DEFERS for call in calls):
                 yield node, f"recover() in an argument of defer runs now, too early; {_MOVE_IT}"
             else:
                 yield node, f"recover() never sees a panic here; {_MOVE_IT}"
@@ -50,13 +51,13 @@ def recover_too_deep(program: Program) -> Problems:
         decoration = program.decorators.on(handler)
         if decoration.is_scoped or handler in program.scoped or not decoration.is_plain:
             continue
-        put_off = (use.subject for use in program.uses(*DEFERS, *STARTS))  # GE003 reports these.
-        awaited = isinstance(parent(call), ast.Await)
-        if call in put_off or (isinstance(handler, ast.AsyncFunctionDef) and not awaited):
+        if call in program.subjects:  # GE003 reports these.
+            continue
+        if isinstance(handler, ast.AsyncFunctionDef) and not isinstance(parent(call), ast.Await):
             continue
         if is_too_deep:
             cause = "is one call too deep to see a panic"
-        elif _may_be_deferred(program, handler) or _opens_a_scope(program, handler):
+        elif _may_be_deferred(program, handler) or program.calls_verb(handler, "scope"):
             continue
         else:
             cause = "sees no panic in a direct call"
@@ -100,7 +101,7 @@ def handler_returns_a_value(program: Program) -> Problems:
         values = [value for value in returned_values(handler) if _is_lost(program, handler, value)]
         if not values or not program.calls_verb(handler, "recover"):
             continue
-        if any(callee is handler for _, callee in program.calls):
+        if handler in program.callees:
             continue  # That caller receives the value.
         message = (
             f"nothing receives what the deferred {handler.name}() returns; to change the result, "
@@ -139,10 +140,3 @@ def _is_forgotten(program: Program, function: Def) -> bool:
     """Whether this is a local function that nothing can reach."""
     local = isinstance(frame_of(function), Def)
     return local and not function.decorator_list and not program.references(function)
-
-
-def _opens_a_scope(program: Program, function: Def) -> bool:
-    return any(
-        frame_of(use.node) is function and program.scope_of(use.node)
-        for use in program.uses("recover")
-    )

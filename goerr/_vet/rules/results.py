@@ -9,7 +9,7 @@ from goerr._vet.program import Pair, Problems, Program, open_items
 from goerr._vet.symbols import (
     home_of,
     is_read,
-    mentions,
+    is_shared,
     mentions_between,
     next_mention,
     reads,
@@ -26,6 +26,7 @@ from goerr._vet.tree import (
     last_name,
     owner,
     parent,
+    run_by,
     start,
     statement_of,
 )
@@ -146,7 +147,9 @@ def _overwrites(program: Program, assignment: ast.stmt, target: ast.Name) -> boo
     if any(map(is_read, mentions_between(target, start(again), end(again)))):
         return False
     blocks = climb(again, parent(statement))
-    return all(isinstance(block, With) for block, _ in blocks) and not _is_shared(target)
+    return all(isinstance(block, With) for block, _ in blocks) and not is_shared(
+        owner(target), target.id
+    )
 
 
 def _is_lost_in_a_loop(assignment: ast.stmt, err: ast.Name) -> bool:
@@ -157,13 +160,5 @@ def _is_lost_in_a_loop(assignment: ast.stmt, err: ast.Name) -> bool:
         return False
     if any(map(is_read, mentions_between(err, start(loop), end(loop.body[-1])))):
         return False
-    exits = owner(loop).all(ast.Break, ast.Return)  # A loop that retries leaves on success.
-    return not any(contains(loop, each) for each in exits) and not _is_shared(err)
-
-
-def _is_shared(err: ast.Name) -> bool:
-    """Whether another function could read the variable at any moment."""
-    here = owner(err)
-    if home_of(here, err.id) is not here:
-        return True
-    return any(frame_of(each) is not here.node for each in mentions(here, err.id))
+    # A loop that retries leaves on success.
+    return not any(run_by(loop, ast.Break, ast.Return)) and not is_shared(owner(err), err.id)

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from bisect import bisect_left
 
 from goerr._vet.annotations import excludes_none
 from goerr._vet.failures import returned_failures
@@ -59,19 +60,26 @@ def named_result_not_returned(program: Program) -> Problems:
             continue
         if isinstance(function, ast.AsyncFunctionDef) and is_generator(function):
             continue  # It cannot return a value.
+        returns = [
+            each
+            for each in inside(function).all(ast.Return)
+            if not each.value or is_none(each.value)
+        ]
+        can_end = completes(program.names, function.body)
+        if not (returns or can_end):
+            continue
         fix = f"`return {variable.id}.value`"
+        uses = _uses_of_value(variable)
         starts_empty = initial is None or is_none(initial)
-        for statement in inside(function).all(ast.Return):
-            is_empty = statement.value is None or is_none(statement.value)
-            if not is_empty or start(statement) < start(node):
+        for statement in returns:
+            if start(statement) < start(node):
                 continue
             spelling = "`return None`" if statement.value else "a bare return"
-            if _has_used(variable, starts_empty, before=statement):
+            if _has_used(uses, starts_empty, before=statement):
                 yield statement, f"{spelling} here raises UsageError; write {fix}"
             elif not (statement.value or starts_empty or _may_give_none(program, function)):
                 yield statement, f"a bare return returns None, not the named result; write {fix}"
-        can_end = completes(program.names, function.body)
-        if can_end and _has_used(variable, starts_empty, before=None):
+        if can_end and _has_used(uses, starts_empty, before=None):
             problem = "uses its named result and can reach its end, which raises UsageError"
             yield function, f"{function.name}() {problem}; end it with {fix}"
 
@@ -80,29 +88,31 @@ def _may_give_none(program: Program, function: Def) -> bool:
     return function.returns is not None and not excludes_none(program.names, function.returns)
 
 
-def _has_used(variable: ast.Name, starts_empty: bool, before: ast.Return | None) -> bool:
-    """Whether the body has used `.value`, which is not `None`, by a return or by its end."""
+def _uses_of_value(variable: ast.Name) -> list[ast.Attribute]:
+    """Each `n.value` in the body itself, in source order."""
     function = frame_of(variable)
-    holders = [parent(read) for read in reads(owner(variable), variable.id)]
-    uses = [
-        use
-        for use in holders
-        if isinstance(use, ast.Attribute)
-        and frame_of(use) is function
-        and _can_come_before(statement_of(use), before)
-    ]
-    stores = [parent(use) for use in uses if isinstance(use.ctx, ast.Store)]
-    if stores:
-        return not is_none(getattr(stores[-1], "value", None))
-    return bool(uses) and not starts_empty
+    holders = map(parent, reads(owner(variable), variable.id))
+    return [use for use in holders if type(use) is ast.Attribute and frame_of(use) is function]
+
+
+def _has_used(uses: list[ast.Attribute], starts_empty: bool, before: ast.Return | None) -> bool:
+    """Whether the body has used `.value`, which is not `None`, by a return or by its end."""
+    # A loop brings the uses further down in it round to the return.
+    count = (
+        bisect_left(uses, end(innermost_loop(before) or before), key=start) if before else len(uses)
+    )
+    was_read = False
+    for position in reversed(range(count)):
+        use = uses[position]
+        if _can_come_before(statement_of(use), before):
+            if isinstance(use.ctx, ast.Store):
+                return not is_none(getattr(parent(use), "value", None))
+            was_read = True
+    return was_read and not starts_empty
 
 
 def _can_come_before(statement: ast.stmt, target: ast.Return | None) -> bool:
     """Whether control can get from the statement to a return, or to the end of the function."""
-    if target and start(target) < start(statement):
-        loop = innermost_loop(target)
-        if not (loop and contains(loop, statement)):
-            return False
     holder: ast.AST = statement
     while not isinstance(holder, Def) and not (target and contains(holder, target)):
         if isinstance(holder, ast.stmt):
@@ -139,7 +149,7 @@ def _missed_rollback(
         if (use := rollbacks.get(block)) and start(use.node) < start(statement):
             fix = "raise the error, or make the block a @gofunc function"
             return f"{use.name}() may not roll back; {fix}"
-        if is_transaction(program.names, item.context_expr) and not rolls_back(frame):
+        if is_transaction(program.names, item.context_expr) and not rolls_back(inside(frame)):
             verb = "await enter_async" if isinstance(block, ast.AsyncWith) else "enter"
             return f"it commits; raise the error, or use {verb}({ast.unparse(item.context_expr)})"
     return None

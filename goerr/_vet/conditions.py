@@ -1,6 +1,7 @@
 """Where a value is tested, and which code the test guards."""
 
 import ast
+from typing import cast
 
 from goerr._vet.flow import completes
 from goerr._vet.names import Names
@@ -17,6 +18,17 @@ def truth_test(names: Names, value: ast.expr) -> ast.expr | None:
         return value
     first = first_use(value)
     return first if first and _is_condition(names, first) else None
+
+
+def passed_outward(value: ast.expr) -> ast.expr:
+    """The widest expression that may give `value` as its own, as `a and value` does."""
+    while True:
+        holder = parent(value)
+        is_branch = type(holder) is ast.IfExp and value is not holder.test
+        is_last = type(holder) is ast.BoolOp and value is holder.values[-1]
+        if not (is_branch or is_last):
+            return value
+        value = cast(ast.expr, holder)
 
 
 def first_use(value: ast.expr) -> ast.Name | None:
@@ -56,10 +68,9 @@ def where_set(names: Names, err: ast.Name) -> tuple[Position, Position] | None:
     return end(holder.body[-1]), end(last)
 
 
-def _is_condition(names: Names, node: ast.AST) -> bool:
+def _is_condition(names: Names, value: ast.expr) -> bool:
+    node = passed_outward(value)
     holder = parent(node)
-    while isinstance(holder, ast.BoolOp) and node is holder.values[-1]:
-        node, holder = holder, parent(holder)
     if isinstance(holder, (ast.If, ast.While, ast.IfExp, ast.Assert)):
         return node is holder.test
     if isinstance(holder, ast.UnaryOp):

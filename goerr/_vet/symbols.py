@@ -2,6 +2,7 @@
 
 import ast
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 
 from goerr._vet.tree import (
     Comprehension,
@@ -132,6 +133,15 @@ def next_mention(target: ast.Name) -> ast.Name | None:
     return every[position] if position < len(every) else None
 
 
+def reads_onward(first: ast.Name) -> Iterator[ast.Name]:
+    """This mention of a variable and those after it, up to the next that assigns to it."""
+    every = mentions(owner(first), first.id)
+    for position in range(bisect_left(every, start(first), key=start), len(every)):
+        if not is_read(every[position]):
+            break
+        yield every[position]
+
+
 def is_read(name: ast.Name) -> bool:
     return type(name.ctx) is ast.Load
 
@@ -152,7 +162,7 @@ def unpacked_pair(pair: ast.AST) -> tuple[ast.Name | None, ast.Name] | None:
     holder = parent(pair)
     if type(holder) is ast.Assign and len(holder.targets) == 1:
         target = holder.targets[0]
-        if type(target) is ast.Tuple and len(target.elts) == 2:
+        if (type(target) is ast.Tuple or type(target) is ast.List) and len(target.elts) == 2:
             value, err = target.elts
             if type(err) is ast.Name:
                 return (value if type(value) is ast.Name else None), err

@@ -17,6 +17,7 @@ def under(decorator, body):
     [
         "return load()  # GE013",
         "return await fetch()  # GE013",
+        "return load() if a else 0  # GE013",
         "return catch(g)  # GE013",
         "pair = load()\nreturn pair  # GE013",
         "value, err = load()\nreturn value, err  # GE013",

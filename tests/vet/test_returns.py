@@ -188,6 +188,7 @@ def returning(value, setup="enter(db.transaction())", mark=""):
 def test_an_error_returned_from_a_block(value):
     flags(returning(value, mark="  # GE009"))
     flags(returning(value, "defer_on_raise(undo)", "  # GE009"))
+    flags(returning(value, "ch = Chan(); defer(ch.close)", "  # GE009"))
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import ast
 
-from goerr._vet.conditions import first_use
+from goerr._vet.conditions import first_use, passed_outward
 from goerr._vet.failures import is_failure, returned_failures
 from goerr._vet.program import Problems, Program
 from goerr._vet.symbols import next_mention, unpacked_pair
@@ -43,7 +43,7 @@ def _returned_untested(pair: ast.expr) -> ast.Return | None:
     """The statement that returns the pair, whole or unpacked, before anything has looked at it."""
     unpacked = unpacked_pair(pair)
     if unpacked is None:
-        holder = parent(first_use(pair) or pair)
+        holder = parent(first_use(pair) or passed_outward(pair))
         return holder if isinstance(holder, ast.Return) else None
     value, err = unpacked
     again = parent(next_mention(err) or err)

@@ -2,20 +2,23 @@
 
 import ast
 
-from goerr._vet.conditions import truth_test, where_set
+from goerr._vet.conditions import passed_outward, truth_test, where_set
 from goerr._vet.failures import gives_a_value, may_fail_with_a_value
-from goerr._vet.flow import innermost_loop, leads_to
+from goerr._vet.flow import innermost_loop, is_in_body, leads_to
 from goerr._vet.program import Pair, Problems, Program, open_items
 from goerr._vet.symbols import (
+    assigned_name,
     home_of,
     is_read,
     is_shared,
     mentions_between,
     next_mention,
     reads,
+    reads_onward,
     unpacked_pair,
 )
 from goerr._vet.tree import (
+    Def,
     Position,
     With,
     climb,
@@ -43,7 +46,7 @@ def unchecked_result(program: Program) -> Problems:
             value, err = unpacked
             if not err.id.startswith("_"):
                 yield from _unchecked_error(program, statement_of(node), value, err, pair)
-        elif type(holder) is ast.Expr:
+        elif _is_dropped(node):
             if not _may_be_dropped(program, node, pair):
                 yield node, f"the result of {pair.name}() is dropped; {_CHECK_IT}"
         elif type(holder) is ast.Subscript and getattr(holder.slice, "value", None) == 0:
@@ -51,6 +54,23 @@ def unchecked_result(program: Program) -> Problems:
         elif (test := truth_test(program.names, node)) and _holds_a_value(program, pair):
             problem = f"a success of {pair.name}() is true even if its value is False"
             yield test, f"{problem}; unpack `value, err`, or wrap the call in must()"
+
+
+def _is_dropped(pair: ast.expr) -> bool:
+    """Whether it is a statement, a comprehension that is one, or a local that nothing reads."""
+    outermost = passed_outward(pair)
+    holder = parent(outermost)
+    if type(holder) is ast.ListComp and outermost is holder.elt:
+        holder = parent(holder)
+    target = assigned_name(outermost)
+    if target and not target.id.startswith("_"):
+        return _is_never_read(target)
+    return type(holder) is ast.Expr
+
+
+def _is_never_read(name: ast.Name) -> bool:
+    home = home_of(owner(name), name.id)  # Other modules may read a global or a class variable.
+    return isinstance(home.node, Def) and not reads(home, name.id)
 
 
 def _holds_a_value(program: Program, pair: Pair) -> bool:
@@ -75,9 +95,8 @@ def _unchecked_error(
         yield read, f"{value.id} is used before {err.id} is checked; {_test_first(err)}"
     elif mention and not is_checked_next and _overwrites(program, assignment, mention):
         yield mention, f"{err.id} is overwritten before it is checked; {_test_first(err)}"
-    elif not is_checked_next and not reads(owner(err), err.id):
-        if home_of(owner(err), err.id).outer is not None:  # Another module may read a global.
-            yield err, f"{err.id} is never checked; test it, or name it _ to ignore it"
+    elif not is_checked_next and _is_never_read(err):
+        yield err, f"{err.id} is never checked; test it, or name it _ to ignore it"
     elif _is_lost_in_a_loop(assignment, err):
         yield err, f"the next turn of the loop overwrites {err.id}; check it inside the loop"
     elif (
@@ -104,9 +123,11 @@ def _used_unchecked(
 def _used_on_failure(
     program: Program, assignment: ast.stmt, value: ast.Name, check: ast.Name, pair: Pair
 ) -> ast.Name | None:
-    branch = where_set(program.names, check) if is_read(check) else None
-    read = _first_use(assignment, value, *branch) if branch else None
-    if read is None or not leads_to(program.names, assignment, check):
+    branches = filter(None, (where_set(program.names, test) for test in reads_onward(check)))
+    read = next(filter(None, (_first_use(assignment, value, *each) for each in branches)), None)
+    if read is None or not leads_to(program.names, assignment, read):
+        return None
+    if not all(map(is_read, mentions_between(check, start(check), start(read)))):
         return None
     if not all(map(is_read, mentions_between(value, end(assignment), start(read)))):
         return None
@@ -146,10 +167,10 @@ def _overwrites(program: Program, assignment: ast.stmt, target: ast.Name) -> boo
         return False
     if any(map(is_read, mentions_between(target, start(again), end(again)))):
         return False
-    blocks = climb(again, parent(statement))
-    return all(isinstance(block, With) for block, _ in blocks) and not is_shared(
-        owner(target), target.id
-    )
+    for block, child in climb(again, parent(statement)):
+        if not (isinstance(block, With) or (type(block) is ast.Try and is_in_body(child, block))):
+            return False
+    return not is_shared(owner(target), target.id)
 
 
 def _is_lost_in_a_loop(assignment: ast.stmt, err: ast.Name) -> bool:

@@ -7,7 +7,7 @@ from bisect import bisect_left
 from goerr._vet.annotations import excludes_none
 from goerr._vet.failures import returned_failures
 from goerr._vet.flow import completes, innermost_loop, raises
-from goerr._vet.program import ENTERS, Problems, Program, Use, open_items
+from goerr._vet.program import DEFERS, ENTERS, Problems, Program, Use, open_items
 from goerr._vet.symbols import assigned_name, reads
 from goerr._vet.tree import (
     Def,
@@ -129,7 +129,7 @@ def _can_come_before(statement: ast.stmt, target: ast.Return | None) -> bool:
 
 def error_returned_from_block(program: Program) -> Problems:
     rollbacks: dict[ast.AST, Use] = {}
-    for use in program.uses("defer_on_raise", *ENTERS):
+    for use in program.uses(*DEFERS, *ENTERS):
         block = program.scope_of(use.node)
         if block and isinstance(block, With) and _may_roll_back(program, use):
             first = rollbacks.setdefault(block, use)
@@ -156,7 +156,9 @@ def _missed_rollback(
 
 
 def _may_roll_back(program: Program, use: Use) -> bool:
-    if use.name not in ENTERS or use.subject is None:
+    if use.name == "defer_on_raise" or use.subject is None:
         return True
+    if use.name == "defer":  # A failure makes it break the channel, which a consumer then sees.
+        return program.names.qualified(use.subject) == "goerr.Chan.close"
     spellings = (use.subject, program.names.callee(use.subject))
     return not any(_NO_ROLLBACK.fullmatch(last_name(spelling)) for spelling in spellings)

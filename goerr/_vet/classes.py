@@ -4,7 +4,17 @@ import ast
 from collections.abc import Callable
 
 from goerr._vet.meanings import Meaning
-from goerr._vet.tree import Def, Namespace, index, inside, is_none, last_name, owner, parent
+from goerr._vet.tree import (
+    Def,
+    Namespace,
+    index,
+    inside,
+    is_none,
+    last_name,
+    once_per_file,
+    owner,
+    parent,
+)
 
 _EMPTY_BASES = frozenset({"abc.ABC", "builtins.object", "typing.Generic", "typing.Protocol"})
 _QUALIFIERS = frozenset({"Annotated", "ClassVar", "Final", "Optional", "Union"})
@@ -109,7 +119,16 @@ def receiver_of(method: ast.AST) -> ast.arg | None:
     return parameters[0] if parameters else None
 
 
-def annotation_of(binding: ast.AST) -> ast.expr | None:
+@once_per_file
+def declared_type(home: Namespace, name: str) -> ast.expr | None:
+    return first_annotation(home.bindings[name])
+
+
+def first_annotation(bindings: list[ast.AST]) -> ast.expr | None:
+    return next(filter(None, map(_annotation_of, bindings)), None)
+
+
+def _annotation_of(binding: ast.AST) -> ast.expr | None:
     """The declared type of a parameter, variable, attribute or property."""
     holder = parent(binding)
     if isinstance(binding, ast.arg):
@@ -121,8 +140,9 @@ def annotation_of(binding: ast.AST) -> ast.expr | None:
     return binding.returns if isinstance(binding, Def) and is_property(binding) else None
 
 
-def is_property(function: Def) -> bool:
-    return any(last_name(each).endswith("property") for each in function.decorator_list)
+def is_property(binding: ast.AST) -> bool:
+    decorators = binding.decorator_list if isinstance(binding, Def) else []
+    return any(last_name(each).endswith("property") for each in decorators)
 
 
 def _is_name(node: ast.expr, parameter: ast.arg | None) -> bool:

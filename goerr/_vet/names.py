@@ -3,7 +3,14 @@
 import ast
 from collections import defaultdict
 
-from goerr._vet.classes import Classes, annotation_of, class_around, is_property, receiver_of
+from goerr._vet.classes import (
+    Classes,
+    class_around,
+    declared_type,
+    first_annotation,
+    is_property,
+    receiver_of,
+)
 from goerr._vet.imports import Ambiguous, Imports, Source
 from goerr._vet.meanings import Instance, Meaning
 from goerr._vet.modules import Module, Modules
@@ -11,8 +18,6 @@ from goerr._vet.symbols import comes_before, home_of, is_certain, latest_binding
 from goerr._vet.tree import Def, Function, Namespace, Tree, frame_of, owner, parent, returned_values
 
 _ENTERS = ("goerr.enter", "goerr.enter_async")
-# A variable is annotated where it starts, so one with thousands of bindings is not searched.
-_ANNOTATED_AMONG = 8
 
 
 class Names:
@@ -21,6 +26,7 @@ class Names:
         self.classes = Classes(self.resolve)
         # One table for each file, as a single large one would miss the processor's cache.
         self._meanings: defaultdict[Tree, dict[ast.AST, Meaning]] = defaultdict(dict)
+        self._members: dict[tuple[ast.ClassDef, str, bool], Meaning] = {}
 
     def resolve(self, node: ast.AST) -> Meaning:
         """Follow a name or attribute to what it stands for. Any other node stands for itself."""
@@ -29,7 +35,8 @@ class Names:
         here = owner(node)
         home = home_of(here, node.id)
         bindings = home.bindings.get(node.id)
-        if not (home.outer is None and home.tree.star_imports):  # Then most names are simple.
+        # Most names are builtins or are bound once, and no `import *` can replace them.
+        if home.outer is not None or not home.tree.star_imports:
             if bindings is None:
                 return f"builtins.{node.id}"
             if len(bindings) == 1 and (home is not here or comes_before(bindings[0], node)):
@@ -68,18 +75,18 @@ class Names:
 
     def member(self, cls: ast.ClassDef, name: str, inherited: bool = False) -> Meaning:
         """A method of the class, or an attribute that is annotated or assigned once."""
-        bindings = self.classes.bindings(cls, name, inherited)
-        if len(bindings) != 1:
-            return self._declared(bindings)
-        [binding] = bindings
-        if isinstance(binding, Def) and is_property(binding):
-            return self._declared(bindings)
-        return self._remembered(binding)
+        key = cls, name, inherited
+        if key not in self._members:
+            bindings = self.classes.bindings(cls, name, inherited)
+            if len(bindings) == 1 and not is_property(bindings[0]):
+                return self._remembered(bindings[0])
+            self._members[key] = self._declared(first_annotation(bindings))
+        return self._members[key]
 
     def _variable(self, name: ast.Name, home: Namespace) -> Meaning:
         """The meaning of a name that has several bindings, or that `import *` may bring."""
         bindings = home.bindings.get(name.id, ())
-        if len(bindings) > 1 and (declared := self._declared(home.bindings[name.id])):
+        if len(bindings) > 1 and (declared := self._declared(declared_type(home, name.id))):
             return declared
         binding = latest_binding(name)
         if home.outer is None:
@@ -90,17 +97,14 @@ class Names:
         else:
             return None
         # A function may run before or after any of the assignments to a variable outside it.
-        if (
-            len(bindings) > 1
-            and home is not owner(name)
-            and isinstance(meaning, (Instance, ast.Call))
-        ):
-            return meaning if self._is_decorated(meaning) else None
-        return meaning
+        is_unsettled = len(bindings) > 1 and home is not owner(name)
+        return None if is_unsettled and self._is_an_object(meaning) else meaning
 
-    def _is_decorated(self, meaning: Meaning) -> bool:
-        """Whether this is the `f = boundary(f)` that stands for a decorator."""
-        return isinstance(meaning, ast.Call) and self.applied(meaning.func) == "goerr.boundary"
+    def _is_an_object(self, meaning: Meaning) -> bool:
+        """Whether this is an instance or a call's result. `f = boundary(f)` is still a function."""
+        if isinstance(meaning, ast.Call):
+            return self.applied(meaning.func) != "goerr.boundary"
+        return isinstance(meaning, Instance)
 
     def _follow(self, source: Source) -> Meaning:
         if isinstance(source, (str, Module)):
@@ -126,12 +130,7 @@ class Names:
         if type(node) is ast.alias:
             return self._follow(self._imports.source(node))
         if type(node) is ast.Attribute and type(node.ctx) is ast.Load:
-            holder = self.resolve(node.value)
-            return (
-                f"{holder}.{node.attr}"
-                if type(holder) is str
-                else self._attribute(holder, node.attr)
-            )
+            return self._attribute(self.resolve(node.value), node.attr)
         if type(node) is ast.arg:
             return self._parameter(node)
         if type(node) is not ast.Name and type(node) is not ast.Attribute:
@@ -140,7 +139,9 @@ class Names:
         if type(statement) is ast.Assign or type(statement) is ast.NamedExpr:
             return self.resolve(statement.value)
         if type(statement) is ast.AnnAssign:
-            return self._declared([node]) or self.resolve(statement.value or statement)
+            return self._declared(statement.annotation) or self.resolve(
+                statement.value or statement
+            )
         if type(statement) is ast.withitem and (cls := self._entered(statement.context_expr)):
             return Instance(cls)
         return node
@@ -149,19 +150,18 @@ class Names:
         function = parent(parameter)
         if (cls := class_around(function)) and parameter is receiver_of(function):
             return cls if parameter.arg == "cls" else Instance(cls)
-        return (parameter.annotation and self._declared([parameter])) or parameter
+        return (parameter.annotation and self._declared(first_annotation([parameter]))) or parameter
 
-    def _declared(self, bindings: list[ast.AST]) -> Instance | None:
-        """An instance of the class that the first annotation names, if rules know its methods."""
-        for binding in bindings[:_ANNOTATED_AMONG]:
-            if annotation := annotation_of(binding):
-                cls = self.classes.named_by(annotation)
-                if isinstance(cls, ast.ClassDef) or (cls and cls.startswith("goerr.")):
-                    return Instance(cls)
-                break
+    def _declared(self, annotation: ast.expr | None) -> Instance | None:
+        """An instance of the annotated class, if that is the project's or goerr's."""
+        cls = self.classes.named_by(annotation) if annotation else None
+        if isinstance(cls, ast.ClassDef) or (cls and cls.startswith("goerr.")):
+            return Instance(cls)
         return None
 
     def _attribute(self, holder: Meaning, name: str) -> Meaning:
+        if type(holder) is str:
+            return f"{holder}.{name}"
         if type(holder) is Module:
             return self._follow(self._imports.member(holder, name))
         cls = holder if type(holder) is ast.ClassDef else self._class_of(holder)

@@ -116,6 +116,10 @@ def test_names_that_lead_in_a_circle():
     """)
 
 
+def test_a_function_that_is_made_a_boundary_by_hand():
+    flags("def save(): ...\nsave = boundary(save)\ndef f(): save()  # GE006")
+
+
 def test_methods_are_found_through_self_the_class_and_instances():
     flags("""
         class Store:

@@ -72,6 +72,11 @@ def test_a_module_in_a_package_is_not_found_by_its_bare_name(project):
     project({"shop/__init__.py": "", "shop/repo.py": REPO, "shop/a.py": "import repo\nrepo.save()"})
 
 
+def test_a_repository_that_is_itself_a_package(project, tmp_path):
+    use = f"from {tmp_path.name}.repo import save\nsave()  # GE006"
+    project({"__init__.py": "", "repo.py": REPO, "use.py": use})
+
+
 def test_a_namespace_package_in_two_places(project):
     use = "from acme import a, b\na.save()  # GE006\nb.save()  # GE006"
     project({"acme/a.py": REPO, "src/acme/b.py": REPO, "main.py": use})
@@ -91,6 +96,7 @@ def test_a_folder_does_not_hide_the_installed_package_of_its_name(project):
         ("from .repo import save as repo", "repo", "# GE006"),
         ("from .repo import save\n__all__ = ['a']\n__all__ += ['save']", "save", "# GE006"),
         ("from .repo import *\n__all__ = [*others]", "save", "# GE006"),
+        (f"import goerr\n{PLAIN}save = goerr.boundary(save)", "save", "# GE006"),
         ("from . import repo", "repo.save", "# GE006"),
         ("__all__ = ['repo']", "repo.save", "# GE006"),
         (f"{PLAIN}from .repo import *", "save", "# GE006"),
@@ -240,6 +246,7 @@ def using_the_store(project, body):
         "def f():\n  s = Store()\n  s.save()",
         "def f():\n  s: Store = make()\n  s = other()\n  s.save()",
         "def f():\n  with Store() as s: s.save()",
+        "async def f():\n  async with goerr.scope(): (await goerr.enter_async(Store())).save()",
         "with goerr.scope(): goerr.enter(Store()).save()",
         *(
             f"def f(s: {annotation}): s.save()"
@@ -282,6 +289,7 @@ def test_a_receiver_that_is_in_doubt(project, body):
     [
         ("s: Store", "# GE006"),
         ("s = Store()", "# GE006"),
+        ("s: Store\n" + "def reset(self): self.s = g()\n" * 20, "# GE006"),
         ("def __init__(self): self.s = Store()", "# GE006"),
         ("def __init__(self, s: Store): self.s = s", "# GE006"),
         ("def a(self): self.s: Store = g()\ndef b(self): self.s = h()", "# GE006"),

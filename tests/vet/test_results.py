@@ -138,6 +138,9 @@ def test_the_value_is_used_where_the_error_is_set(rest):
         "if err is None: log()\nuse(value)",
         "if err is not NOT_FOUND: use(value)",
         "if report(err): use(value)",
+        "log(err)\nvalue = 0\nif err: use(value)",
+        "if err is None: return 1\nvalue, err = load()\nif err is None: use(value)",
+        "if err is None: return 1\nerr = repair()\nuse(value, err)",
         "value = value if err is None else 0\nuse(value)",
     ],
 )

@@ -125,6 +125,7 @@ def test_a_function_that_uses_its_named_result_can_reach_its_end(body):
         "for x in xs: pass\nelse: return 1",
         "match a:\n  case 1: return 1\n  case 2: return 2",
         "def fail() -> NoReturn: ...\nfail()",
+        "def fail(): raise Done\nfail()",
         "n.value = None",
     ],
 )

@@ -1,4 +1,4 @@
-"""GE007 and GE009: returns that do not mean what they would in Go."""
+"""GE007 and GE009: a `None` that is returned by accident, and an error that no block sees."""
 
 import ast
 import re
@@ -41,9 +41,7 @@ def none_after_recovery(program: Program) -> Problems:
         function = program.scope_of(use.node)
         if not isinstance(function, Def) or function.returns is None or is_generator(function):
             continue
-        if program.calls_verb(function, "named_result") or not excludes_none(
-            names, function.returns
-        ):
+        if program.calls_verb(function, "named_result") or _may_give_none(program, function):
             continue
         if not any(raises(names, node) for node in inside(handler).all(ast.Raise, ast.Call)):
             message = (
@@ -98,9 +96,8 @@ def _uses_of_value(variable: ast.Name) -> list[ast.Attribute]:
 def _has_used(uses: list[ast.Attribute], starts_empty: bool, before: ast.Return | None) -> bool:
     """Whether the body has used `.value`, which is not `None`, by a return or by its end."""
     # A loop brings the uses further down in it round to the return.
-    count = (
-        bisect_left(uses, end(innermost_loop(before) or before), key=start) if before else len(uses)
-    )
+    limit = (innermost_loop(before) or before) if before else None
+    count = bisect_left(uses, end(limit), key=start) if limit else len(uses)
     was_read = False
     for position in reversed(range(count)):
         use = uses[position]

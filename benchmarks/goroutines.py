@@ -1,11 +1,13 @@
 """Compare goroutines with what they are built on: `python -m benchmarks.goroutines`.
 
 Every task awaits `asyncio.sleep(0)` once, so all are alive together and nearly all of the cost
-is overhead. Time is the process's CPU time, the best of several rounds in which the two sides
-take turns. Memory is the peak that `tracemalloc` sees in a round of its own.
+is overhead. Threads call a function that does next to nothing. Time is on the wall clock, the
+best of several rounds in which the two sides take turns. Memory is the peak that `tracemalloc`
+sees in a round of its own.
 
-The status is 1 if tasks take more than twice the time or memory of bare asyncio, or if the
-thread group uses more threads than its limit.
+The status is 1 if `go` takes more than 1.5 times the time of bare asyncio, a group more than
+1.25 times that of its peer, tasks more than twice the memory, or if the memory of a map grows
+with its input.
 """
 
 import asyncio
@@ -22,7 +24,7 @@ from goerr import Group, go
 
 SIZES = 10_000, 100_000
 ROUNDS = 5
-LIMIT = 2.0
+GO_LIMIT, GROUP_LIMIT, MEMORY_LIMIT = 1.5, 1.25, 2.0
 THREADS = 8
 
 Workload = Callable[[int], None]
@@ -93,11 +95,31 @@ def with_thread_pool(count: int) -> None:
             pool.submit(lambda: threads.add(threading.get_ident()))
 
 
+def with_map(count: int) -> None:
+    with Group(limit=THREADS) as group:
+        sum(group.map(abs, range(count)))
+
+
+def with_pool_map(count: int) -> None:
+    with ThreadPoolExecutor(THREADS) as pool:
+        sum(pool.map(abs, range(count)))
+
+
+def with_slow_first_item(count: int) -> None:
+    def work(item: int) -> int:
+        if item == 0:
+            time.sleep(1)  # Long enough for the others to run far ahead, if they could.
+        return item
+
+    with Group(limit=THREADS) as group:
+        sum(group.map(work, range(count)))
+
+
 def seconds(workload: Workload, count: int) -> float:
     gc.collect()
-    start = time.process_time()
+    start = time.perf_counter()
     workload(count)
-    return time.process_time() - start
+    return time.perf_counter() - start
 
 
 def peak_bytes(workload: Workload, count: int) -> int:
@@ -109,38 +131,60 @@ def peak_bytes(workload: Workload, count: int) -> int:
     return peak
 
 
-def compare(name: str, ours: Workload, bare: Workload, count: int, *, memory: bool) -> float:
-    """Print one row, and return its worst ratio."""
+def compare(
+    name: str, ours: Workload, bare: Workload, count: int, limit: float, *, memory: bool
+) -> bool:
+    """Print one row, and report whether it is within its limits."""
     rounds = [(seconds(ours, count), seconds(bare, count)) for _ in range(ROUNDS)]
     our_time, bare_time = (min(side) / count * 1e6 for side in zip(*rounds, strict=True))
-    ratios: list[float] = [our_time / bare_time]
-    cells = [name, f"{count:,}", f"{our_time:.1f}", f"{bare_time:.1f}", f"{ratios[0]:.2f}x"]
+    is_within = our_time <= bare_time * limit
+    cells = [name, f"{count:,}", f"{our_time:.1f}", f"{bare_time:.1f}"]
+    cells.append(f"{our_time / bare_time:.2f}x")
     if memory:
         our_size, bare_size = (peak_bytes(side, count) / count for side in (ours, bare))
-        ratios.append(our_size / bare_size)
-        cells += f"{our_size:.0f}", f"{bare_size:.0f}", f"{ratios[1]:.2f}x"
+        is_within &= our_size <= bare_size * MEMORY_LIMIT
+        cells += f"{our_size:.0f}", f"{bare_size:.0f}", f"{our_size / bare_size:.2f}x"
     else:
         cells += "", "", ""
     print(f"| {' | '.join(cells)} |", flush=True)
-    return max(ratios)
+    return is_within
 
 
-def report() -> int:
+def report_speed() -> bool:
     print("| goerr / bare | count | µs | bare µs | time | bytes | bare bytes | memory |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
-    ratios = [
-        compare(name, ours, bare, count, memory=True)
-        for name, ours, bare in [
-            ("`go` / `create_task`", with_go, with_create_task),
-            ("the same on line 2,000", far_down("go(nap)"), far_down("asyncio.create_task(nap())")),
-            ("`Group` / `TaskGroup`", with_group, with_task_group),
+    far = far_down("go(nap)"), far_down("asyncio.create_task(nap())")
+    results = [
+        compare(name, ours, bare, count, limit, memory=True)
+        for name, ours, bare, limit in [
+            ("`go` / `create_task`", with_go, with_create_task, GO_LIMIT),
+            ("the same on line 2,000", *far, GO_LIMIT),
+            ("`Group` / `TaskGroup`", with_group, with_task_group, GROUP_LIMIT),
         ]
         for count in SIZES
     ]
-    for count in SIZES:  # Their memory is only a measure of how far the queue got ahead.
-        name = f"`Group(limit={THREADS})` / `ThreadPoolExecutor({THREADS})`"
-        compare(name, with_thread_group, with_thread_pool, count, memory=False)
-    return int(max(ratios) > LIMIT)
+    for name, ours, bare in [  # Their memory is only a measure of how far the queue got ahead.
+        (f"`Group(limit={THREADS})` / `ThreadPoolExecutor`", with_thread_group, with_thread_pool),
+        ("`group.map` / `ThreadPoolExecutor.map`", with_map, with_pool_map),
+    ]:
+        results.append(compare(name, ours, bare, SIZES[0], GROUP_LIMIT, memory=False))
+    return all(results)
+
+
+def report_map_memory() -> bool:
+    print("| `group.map` whose first item is the slowest: items | peak KiB |")
+    print("|--:|--:|")
+    peaks = []
+    for count in 1_000, 1_000_000:
+        peaks.append(peak_bytes(with_slow_first_item, count))
+        print(f"| {count:,} | {peaks[-1] / 1024:.0f} |", flush=True)
+    return peaks[1] < 2 * peaks[0]
+
+
+def report() -> int:
+    is_fast = report_speed()
+    print()
+    return int(not (report_map_memory() and is_fast))
 
 
 if __name__ == "__main__":

@@ -70,9 +70,9 @@ class ChannelState(Generic[T]):
     def put_or_queue(self, item: T, sender: Waiter) -> bool | None:
         """Return True once `item` is sent, `None` if the channel is closed, else False."""
         with self._lock:
-            outcome: bool | None = False
             if sender.sent:
                 return True
+            outcome: bool | None = False
             if sender.is_cancelled():
                 pass
             elif self.put(item):
@@ -81,38 +81,48 @@ class ChannelState(Generic[T]):
                 outcome = None
             elif sender.prepare():
                 self._senders[sender] = item
+                self._fill_room()  # A receiver may have made some before it could see this sender.
                 return False
             self._senders.pop(sender, None)
             return outcome
 
     def take(self) -> T:
-        """Return the first item, or `NOTHING` if every item is reserved or there is none."""
-        with self._lock:
-            free = len(self._items) - len(self._reserved)
-            if self._senders and free <= self.size and self._accept_from_sender():
-                free += 1
-            return self._items.popleft() if free > 0 else NOTHING
+        """Return the first item, or `NOTHING` if every item is reserved or there is none.
+
+        A buffered item needs no lock, since a deque gives each one to a single caller.
+        """
+        while len(self._items) > len(self._reserved):
+            try:
+                item = self._items.popleft()
+            except IndexError:  # Another receiver was quicker.
+                continue
+            if self._senders:
+                self._fill_room()
+            return item
+        if self._senders:
+            with self._lock:
+                if self._accept_from_sender():
+                    return self.take()
+        return NOTHING  # type: ignore[no-any-return]
 
     def take_or_queue(self, receiver: Waiter) -> T:
         """Return an item, `END` or `NOTHING`."""
         with self._lock:
-            item = NOTHING
+            item: T = NOTHING
             if not receiver.is_cancelled():
-                reserved = self._reserved
-                if receiver in reserved:
-                    reserved.remove(receiver)
-                elif reserved:
-                    reserved.difference_update([r for r in tuple(reserved) if r.is_abandoned()])
-                item = self.take()
+                if self._reserved:
+                    item = self._take_reserved(receiver)
+                if item is NOTHING:
+                    item = self.take()
                 if item is NOTHING and self.closed:
                     item = END
                 elif item is NOTHING and receiver.prepare():
                     self._receivers[receiver] = None
-                    if self.closed or len(self._items) > len(reserved):
+                    if self.closed or len(self._items) > len(self._reserved):
                         receiver.wake()  # A signal handler or a finalizer has just been here.
-                    return item  # type: ignore[no-any-return]
+                    return item
             self._receivers.pop(receiver, None)
-            return item  # type: ignore[no-any-return]
+            return item
 
     def withdraw(self, waiter: Waiter) -> None:
         """Forget a waiter that has given up, and pass on any item that was reserved for it."""
@@ -137,10 +147,27 @@ class ChannelState(Generic[T]):
             self._forget_waiters()
             return True
 
+    def _take_reserved(self, receiver: Waiter) -> Any:
+        """Use the reservation of `receiver`. If it has none, free those that nobody will use."""
+        if receiver not in self._reserved:
+            self._reserved -= {other for other in self._reserved.copy() if other.is_abandoned()}
+            return NOTHING
+        try:
+            return self._items.popleft()
+        except IndexError:  # Ctrl-C stopped the sender, or a receiver without the lock got it.
+            return NOTHING
+        finally:
+            self._reserved.discard(receiver)  # Last, or the item would be free for a moment.
+
+    def _fill_room(self) -> None:
+        with self._lock:
+            while len(self._items) < self.size + len(self._reserved) and self._accept_from_sender():
+                pass
+
     def _wake_receiver(self) -> None:
         """Give a reservation to the first receiver that can still use one."""
         receivers = self._receivers
-        while receiver := next(iter(receivers), None):
+        while receivers and (receiver := next(iter(receivers), None)):
             if not receiver.is_cancelled() and receiver.wake():
                 self._reserved.add(receiver)
                 receivers.pop(receiver, None)
@@ -150,7 +177,7 @@ class ChannelState(Generic[T]):
     def _accept_from_sender(self) -> bool:
         """Add the item of the first sender that is still waiting. Report whether there was one."""
         senders = self._senders
-        while sender := next(iter(senders), None):
+        while senders and (sender := next(iter(senders), None)):
             if not sender.is_cancelled() and sender.wake() and sender in senders:
                 # No call comes between these steps, so no signal can.
                 item = senders[sender]

@@ -26,7 +26,7 @@ from goerr._goroutines.goroutine import (
 from goerr._goroutines.mapping import AsyncMap, SyncMap
 from goerr._goroutines.supervisor import State, Supervisor
 from goerr._goroutines.thread_backend import ThreadBackend
-from goerr._goroutines.threads import Job, new_job
+from goerr._goroutines.threads import Job
 from goerr._goroutines.waiters import ThreadWaiter
 
 if TYPE_CHECKING:
@@ -149,7 +149,7 @@ class Group:
     def sleep(self, seconds: float) -> None:
         """As `time.sleep`, but raise `asyncio.CancelledError` as soon as `check` would."""
         waiter = ThreadWaiter(None, seconds, self._scope)
-        while waiter.prepare():
+        while not self._scope.cancelled and waiter.prepare():
             waiter.wait()
         self.check()
 
@@ -231,7 +231,7 @@ class Group:
         if (backend := self._backend) is not None:
             if is_task:
                 return backend.start_task(origin, fn, args, kwargs)
-            if backend.start_thread(job := new_job(origin, fn, args, kwargs)):
+            if backend.start_thread(job := Job(origin, fn, args, kwargs)):
                 return job.future
         _not_open(f"start {name_of(fn)}")
 

@@ -84,7 +84,8 @@ class SyncMap(Map[T]):
             waiter = ThreadWaiter(None, None, self._scope)
             self._wake_when_ready(waiter.wake)
             while self._must_wait():
-                waiter.prepare()
+                if not waiter.is_cancelled():
+                    waiter.prepare()
                 waiter.wait()
         if not self._started:
             raise StopIteration
@@ -110,9 +111,10 @@ class AsyncMap(Map[T]):
                 self._add(next(items, _NO_MORE))
         if self._must_wait():
             waiter = TaskWaiter(None, None, self._scope)
-            self._wake_when_ready(lambda _: waiter.wake())
+            self._wake_when_ready(waiter.wake)
             while self._must_wait():
-                waiter.prepare()
+                if not waiter.is_cancelled():
+                    waiter.prepare()
                 await waiter.wait()
         if not self._started:
             raise StopAsyncIteration

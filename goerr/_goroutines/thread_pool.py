@@ -9,7 +9,9 @@ from __future__ import annotations
 
 import os
 import queue  # Looked up on use, as gevent may patch it later.
+import sys
 import threading
+from collections import deque
 from contextlib import suppress
 from typing import Protocol
 
@@ -37,12 +39,14 @@ class ThreadPool:
     """
 
     def __init__(self, limit: int | None, supervisor: Supervisor, listener: PoolListener) -> None:
-        self._limit = limit
+        self._limit = limit or sys.maxsize
         self._supervisor = supervisor
         self._listener: PoolListener | None = listener  # `None` once the pool is closed.
         self._process = os.getpid()
         self._threads: list[threading.Thread] = []  # From just before each starts.
-        self._queue: queue.SimpleQueue[tuple[Job, PoolListener] | None] = queue.SimpleQueue()
+        self._jobs: deque[tuple[Job, PoolListener]] = deque()
+        self._wakeups: queue.SimpleQueue[bool] = queue.SimpleQueue()  # False means "end".
+        self._is_waking = False  # A wake-up is on its way, and that thread will look for jobs.
         self._all_done: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._unfinished: set[int] = set()
 
@@ -53,12 +57,16 @@ class ThreadPool:
             if (listener := self._listener) is None:
                 self._withdraw(job)
                 return False
-            if self._needs_thread():
+            threads = len(self._threads)
+            if len(self._unfinished) > threads and threads < self._limit:
                 call_sheltered(self._start_thread)
-            self._queue.put((job, listener))
+            self._jobs.append((job, listener))
+            if not self._is_waking:
+                self._wake_one()
             return True
         except BaseException:
             self._withdraw(job)
+            self._wake_one()  # A signal may have come in the middle of a wake-up.
             raise
 
     def join(self) -> None:
@@ -74,7 +82,7 @@ class ThreadPool:
     def close(self) -> None:
         """Take no more jobs, and let each thread end once the queue is empty."""
         self._listener = None
-        self._queue.put(None)
+        self._wakeups.put(False)
 
     def is_forked_copy(self) -> bool:
         """Report whether we are in a forked child, which has none of the threads."""
@@ -86,17 +94,13 @@ class ThreadPool:
                 self._all_done.get(timeout=SIGNAL_CHECK_SECONDS)
             self._supervisor.report_if_overdue()
 
-    def _needs_thread(self) -> bool:
-        count = len(self._threads)
-        return len(self._unfinished) > count and (self._limit is None or count < self._limit)
-
     def _start_thread(self) -> None:
         guard_exit()
         thread = threading.Thread(target=self._work, name="goerr group", daemon=True)
         # Two submitters may both have seen room for one more. The list decides between them.
         self._threads.append(thread)
         try:
-            if self._limit is None or self._threads.index(thread) < self._limit:
+            if len(self._threads) <= self._limit or self._threads.index(thread) < self._limit:
                 return thread.start()
         except BaseException:
             self._threads.remove(thread)
@@ -107,21 +111,35 @@ class ThreadPool:
         if job.future.cancel():  # Otherwise a thread has it, and will count it out.
             self._unfinished.discard(job.origin.id)
 
+    def _wake_one(self) -> None:
+        """Threads wake each other in turn, so that one of them can take a run of quick jobs."""
+        self._is_waking = True
+        self._wakeups.put(True)
+
     def _work(self) -> None:
-        while True:
+        is_open = True
+        while is_open:
+            with suppress(queue.Empty):
+                is_open = self._wakeups.get(timeout=self._supervisor.report_if_overdue())
+                self._is_waking = False
+                self._run_jobs()
+        self._wakeups.put(False)  # For the next thread.
+
+    def _run_jobs(self) -> None:
+        jobs, unfinished = self._jobs, self._unfinished
+        while jobs:
             try:
-                work = self._queue.get(timeout=self._supervisor.report_if_overdue())
-            except queue.Empty:
-                continue
-            if work is None:
-                return self._queue.put(None)  # For the next thread.
-            job, listener = work
+                job, listener = jobs.popleft()
+            except IndexError:  # Another thread was quicker.
+                return
+            if jobs and not self._is_waking:
+                self._wake_one()
             try:
                 listener.job_starting()
                 run_job(job, self._supervisor)
             finally:
-                self._unfinished.discard(job.origin.id)
+                unfinished.discard(job.origin.id)
                 listener.job_ended(job.origin)
-                del work, job, listener
-                if not self._unfinished and self._all_done.empty():
+                del job, listener  # The traceback of a failure leads back to this frame.
+                if not unfinished and self._all_done.empty():
                     self._all_done.put(None)

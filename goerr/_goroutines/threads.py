@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextvars import Context, copy_context
+from contextvars import copy_context
 from functools import cache
 from types import CoroutineType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from goerr._core.exceptions import is_goexit
 from goerr._core.g import G, Origin, become, running
@@ -17,19 +17,20 @@ if TYPE_CHECKING:
     from concurrent.futures import Future
 
 
-class Job(NamedTuple):
+class Job:
     """A plain function that is to run as a goroutine on some thread."""
 
-    future: Future[Any]
-    origin: Origin
-    context: Context
-    fn: Callable[..., Any]
-    args: tuple[Any, ...]
-    kwargs: dict[str, Any]
+    __slots__ = ("args", "context", "fn", "future", "kwargs", "origin")
 
-
-def new_job(origin: Origin, fn: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Job:
-    return Job(_future_class()(), origin, copy_context(), fn, args, kwargs)
+    def __init__(
+        self, origin: Origin, fn: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> None:
+        self.future: Future[Any] = _future_class()()
+        self.origin = origin
+        self.context = copy_context()
+        self.fn = fn
+        self.args = args
+        self.kwargs = kwargs
 
 
 def run_job(job: Job, owner: Owner) -> None:

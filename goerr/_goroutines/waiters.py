@@ -3,9 +3,9 @@
 A waiter serves one call, in this loop:
 
     while the call cannot go ahead:
-        if waiter.prepare():
+        if not waiter.is_cancelled() and waiter.prepare():
             put the waiter where the other side will wake it
-        waiter.wait()  # Raises if `prepare` said no.
+        waiter.wait()  # Raises the reason, unless it is prepared.
 
 A wake-up promises nothing, so one too many does no harm. It takes no lock, so a signal
 handler can make it.
@@ -58,9 +58,8 @@ class Waiter:
         return False
 
     def prepare(self) -> bool:
-        """Report whether the call may wait."""
-        in_time = self._deadline is None or monotonic() < self._deadline
-        self._prepared = in_time and not self.is_cancelled()
+        """Report whether the call has time left to wait."""
+        self._prepared = self._deadline is None or monotonic() < self._deadline
         return self._prepared
 
     def _begin_wait(self) -> bool:
@@ -69,7 +68,9 @@ class Waiter:
         self._g.waiting = self._reason
         for scope in self._scopes:
             scope.waiters.add(self)
-        return not self.is_cancelled()
+            if scope.cancelled:
+                return False
+        return True
 
     def _end_wait(self) -> None:
         self._g.waiting = None
@@ -144,8 +145,7 @@ class TaskWaiter(Waiter):
         self, reason: str | None, timeout: float | None, only: CancelScope | None = None
     ) -> None:
         loop = running_loop()
-        task = loop and modules["asyncio.tasks"].current_task(loop)
-        if loop is None or task is None:
+        if loop is None or (task := modules["asyncio.tasks"].current_task(loop)) is None:
             raise UsageError(
                 f"{caller_name()} can await a channel or a map only in an asyncio task. Elsewhere, "
                 "call `ch.send(x)`, `ch.recv()` or `group.map(fn, items)` from a thread."
@@ -160,22 +160,21 @@ class TaskWaiter(Waiter):
         self._future = self._loop.create_future()
         return Waiter.prepare(self)
 
-    def wake(self) -> bool:
-        if self._future is not None and self._future.cancelled():
-            return False
-        loop = self._loop
+    def wake(self, _: object = None) -> bool:
+        future, loop = self._future, self._loop
+        if future is None or future.done():  # It has been woken already, or cancelled.
+            return future is None or not future.cancelled()
         # Outside a task, this may be a signal handler that has to wake the loop too.
         if threading.get_ident() == self._thread and modules["asyncio.tasks"].current_task(loop):
-            self.resume()
+            future.set_result(None)
             return True
         try:
-            loop.call_soon_threadsafe(self.resume)
+            loop.call_soon_threadsafe(self._resume)
         except RuntimeError:  # The loop is closed.
             return False
         return True
 
-    def resume(self, _: object = None) -> None:
-        """As `wake`, from the event loop itself."""
+    def _resume(self) -> None:
         if self._future is not None and not self._future.done():
             self._future.set_result(None)
 
@@ -192,7 +191,7 @@ class TaskWaiter(Waiter):
             raise self._timed_out()
         timer = None
         if self._deadline is not None:
-            timer = self._loop.call_later(self._deadline - monotonic(), self.resume)
+            timer = self._loop.call_later(self._deadline - monotonic(), self._resume)
         try:
             if self._begin_wait() and self._future is not None:
                 await self._future

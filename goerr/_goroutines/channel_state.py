@@ -7,10 +7,12 @@ receiver is cancelled instead, the item is still first in line, and the next rec
 
 Ctrl-C can stop a method after any call in it. So a waiter is always woken before it is taken
 off its queue: once awake, it takes the lock and works out for itself what has happened.
+And the lock is not taken by `with`, which in Python 3.14 can leave it held after Ctrl-C.
 """
 
 from __future__ import annotations
 
+import operator
 import os
 import threading
 from collections import OrderedDict, deque
@@ -22,6 +24,13 @@ from goerr._goroutines.waiters import Waiter
 
 T = TypeVar("T")
 
+
+class _CallBySubscript:
+    __getitem__: Any = staticmethod(operator.call)
+
+
+call_uninterrupted: Any = _CallBySubscript()  # Python looks for no signal after a subscript.
+
 NOTHING: Any = object()  # No item can be taken now.
 END: Any = object()  # No item will ever come.
 
@@ -29,9 +38,10 @@ END: Any = object()  # No item will ever come.
 class ChannelState(Generic[T]):
     __slots__ = (
         "__weakref__",
+        "_acquire",
         "_items",
-        "_lock",
         "_receivers",
+        "_release",
         "_reserved",
         "_senders",
         "broken_by",
@@ -47,17 +57,20 @@ class ChannelState(Generic[T]):
         self._receivers: OrderedDict[Waiter, None] = OrderedDict()
         self._senders: OrderedDict[Waiter, T] = OrderedDict()
         self._reserved: set[Waiter] = set()
-        # Reentrant, since a finalizer or a signal handler may use the channel at any moment.
-        self._lock = threading.RLock()
+        self._make_lock()
         _all_channels().add(self)
 
     def __len__(self) -> int:
-        with self._lock:
+        call_uninterrupted[self._acquire]
+        try:
             return max(len(self._items) - len(self._reserved), 0)
+        finally:
+            self._release()
 
     def put(self, item: T) -> bool:
         """Add `item` if the channel is open and has room or a receiver. Report whether it did."""
-        with self._lock:
+        call_uninterrupted[self._acquire]
+        try:
             if self.closed:
                 return False
             if self._receivers:
@@ -66,10 +79,13 @@ class ChannelState(Generic[T]):
                 self._items.append(item)
                 return True
             return False
+        finally:
+            self._release()
 
     def put_or_queue(self, item: T, sender: Waiter) -> bool | None:
         """Return True once `item` is sent, `None` if the channel is closed, else False."""
-        with self._lock:
+        call_uninterrupted[self._acquire]
+        try:
             if sender.sent:
                 return True
             outcome: bool | None = False
@@ -85,6 +101,8 @@ class ChannelState(Generic[T]):
                 return False
             self._senders.pop(sender, None)
             return outcome
+        finally:
+            self._release()
 
     def take(self) -> T:
         """Return the first item, or `NOTHING` if every item is reserved or there is none.
@@ -100,14 +118,18 @@ class ChannelState(Generic[T]):
                 self._fill_room()
             return item
         if self._senders:
-            with self._lock:
+            call_uninterrupted[self._acquire]
+            try:
                 if self._accept_from_sender():
                     return self.take()
+            finally:
+                self._release()
         return NOTHING  # type: ignore[no-any-return]
 
     def take_or_queue(self, receiver: Waiter) -> T:
         """Return an item, `END` or `NOTHING`."""
-        with self._lock:
+        call_uninterrupted[self._acquire]
+        try:
             item: T = NOTHING
             if not receiver.is_cancelled():
                 if self._reserved:
@@ -123,19 +145,25 @@ class ChannelState(Generic[T]):
                     return item
             self._receivers.pop(receiver, None)
             return item
+        finally:
+            self._release()
 
     def withdraw(self, waiter: Waiter) -> None:
         """Forget a waiter that has given up, and pass on any item that was reserved for it."""
-        with self._lock:
+        call_uninterrupted[self._acquire]
+        try:
             self._senders.pop(waiter, None)
             self._receivers.pop(waiter, None)
             self._reserved.discard(waiter)
             if len(self._items) > len(self._reserved):
                 self._wake_receiver()
+        finally:
+            self._release()
 
     def close(self, broken_by: BaseException | None) -> bool:
         """Close the channel and wake everyone. Return False if it was closed already."""
-        with self._lock:
+        call_uninterrupted[self._acquire]
+        try:
             if self.closed:
                 return False
             for waiter in *self._receivers, *self._senders:
@@ -146,6 +174,8 @@ class ChannelState(Generic[T]):
             # just before another is cancelled and gives up its reservation.
             self._forget_waiters()
             return True
+        finally:
+            self._release()
 
     def _take_reserved(self, receiver: Waiter) -> Any:
         """Use the reservation of `receiver`. If it has none, free those that nobody will use."""
@@ -160,9 +190,12 @@ class ChannelState(Generic[T]):
             self._reserved.discard(receiver)  # Last, or the item would be free for a moment.
 
     def _fill_room(self) -> None:
-        with self._lock:
+        call_uninterrupted[self._acquire]
+        try:
             while len(self._items) < self.size + len(self._reserved) and self._accept_from_sender():
                 pass
+        finally:
+            self._release()
 
     def _wake_receiver(self) -> None:
         """Give a reservation to the first receiver that can still use one."""
@@ -193,9 +226,14 @@ class ChannelState(Generic[T]):
         self._receivers.clear()
         self._senders.clear()
 
+    def _make_lock(self) -> None:
+        # Reentrant, since a finalizer or a signal handler may use the channel at any moment.
+        lock = threading.RLock()
+        self._acquire, self._release = lock.acquire, lock.release
+
     def _reset_after_fork(self) -> None:
         """The threads that held the lock or were waiting do not exist in the child."""
-        self._lock = threading.RLock()
+        self._make_lock()
         self._forget_waiters()
 
 

@@ -39,18 +39,25 @@ class Map(Generic[T]):
         self._limit = limit
         self._scope = scope
         self._started: deque[Handle[T]] = deque()
+        self._unstarted: list[object] = []  # An item whose child could not be started.
         self._exhausted = False
         self._unread = unread  # The group's maps that nothing has iterated.
 
     def _wants_item(self) -> bool:
+        if self._unstarted:
+            self._add(self._unstarted.pop())
         has_room = len(self._started) < self._limit
         return has_room and not self._exhausted and not self._scope.cancelled
 
     def _add(self, item: object) -> None:
         if item is _NO_MORE:
             self._exhausted = True
-        else:
+            return
+        try:
             self._started.append(self._start(item))
+        except Exception:  # The block has ended, or no thread is left. Never skip the item.
+            self._unstarted.append(item)
+            raise
 
     def _must_wait(self) -> bool:
         """A child that fails cancels the group before it is done, so look in this order."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import contextmanager
 
 from tests.goroutines.helpers import PATIENCE
 
@@ -22,6 +23,16 @@ async def until_async(condition):
 def waiting(ch, count=1):
     """Return a condition: that `count` calls are waiting on `ch`."""
     return lambda: len(ch._state._receivers) + len(ch._state._senders) == count
+
+
+@contextmanager
+def locked(ch):
+    """Keep every other thread from acting on `ch`, even one that has been woken."""
+    ch._state._acquire()
+    try:
+        yield
+    finally:
+        ch._state._release()
 
 
 async def started(coroutine):

@@ -264,10 +264,14 @@ async def test_a_channel_keeps_neither_what_has_passed_nor_itself_alive(no_gc):
 def test_a_signal_handler_can_send(program, receive):
     done = program(f"""
         ch = Chan(1)
-        signal.signal(signal.SIGALRM, lambda number, _: ch.send(number, timeout=0))
+        due = []
+        signal.signal(signal.SIGALRM, lambda *_: due and ch.send(due.pop(), timeout=0))
         for step in range(100):
-            signal.setitimer(signal.ITIMER_REAL, 1e-6 + step * 5e-6)
-            assert {receive} == signal.SIGALRM
+            # It repeats, since Python misses a signal that comes just before the loop sleeps.
+            signal.setitimer(signal.ITIMER_REAL, 5e-6 + step * 5e-6, 0.01)
+            due.append(step)
+            assert {receive} == step
+        signal.setitimer(signal.ITIMER_REAL, 0)
         """)
     assert (done.returncode, done.stderr) == (0, "")
 
@@ -306,7 +310,7 @@ def test_a_forked_child_inherits_no_held_lock_and_no_waiter(program):
         go(ch.recv)
         while not ch._state._receivers:
             time.sleep(0.001)
-        go(lambda: (ch._state._lock.acquire(), held.set(), block()))
+        go(lambda: (ch._state._acquire(), held.set(), block()))
         held.wait()
         if os.fork() == 0:
             signal.alarm(30)

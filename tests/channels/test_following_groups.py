@@ -102,10 +102,12 @@ def test_only_a_call_that_would_wait_or_finds_the_end_raises():
         group.cancel()
         ch.send("has room")
         for call in lambda: ch.send(2), lambda: ch.send(2, timeout=0), lambda: closed.send(1):
-            pytest.raises(CancelledError, call)
+            with pytest.raises(CancelledError):
+                call()
         assert ch.recv() == "has room"
         for call in ch.recv, closed.recv, lambda: list(closed):
-            pytest.raises(CancelledError, call)
+            with pytest.raises(CancelledError):
+                call()
     assert list(closed) == []  # After the block, the group no longer counts.
 
 

@@ -7,7 +7,7 @@ import anyio
 import pytest
 
 from goerr import Chan, Group, go
-from tests.channels.helpers import started, until, until_async, waiting
+from tests.channels.helpers import locked, started, until, until_async, waiting
 from tests.goroutines.helpers import PATIENCE, forever, turns
 from tests.support import path as path
 
@@ -148,7 +148,7 @@ def test_a_thread_whose_group_is_cancelled_is_neither_given_nor_relieved_of_an_i
     with Group() as group:
         handles = group.go(inbox.recv), group.go(outbox.send, 1)
         until(lambda: waiting(inbox)() and waiting(outbox)())
-        with inbox._state._lock, outbox._state._lock:  # Neither can withdraw yet.
+        with locked(inbox), locked(outbox):  # Neither can withdraw yet.
             group.cancel()
             assert not inbox._state.put(2)
             outbox._state.take()
@@ -161,7 +161,7 @@ def test_an_item_for_a_thread_whose_group_is_then_cancelled_stays():
     with Group() as group:
         receiver = group.go(ch.recv)
         until(waiting(ch))
-        with ch._state._lock:  # It cannot take the item yet.
+        with locked(ch):  # It cannot take the item yet.
             ch.send("kept")
             group.cancel()
     assert type(receiver.exception()) is asyncio.CancelledError

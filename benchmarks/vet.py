@@ -217,7 +217,8 @@ def main():
     print(f"Python {platform.python_version()}, {platform.machine()}; CPU seconds")
     print(f"{'':36}{'files':>7}{'parse':>8}{'vet':>8}{'ratio':>7}{'MB':>7}{'findings':>10}")
     ratios = [ratio for name, part in parts.items() if chosen in (None, name) for ratio in part()]
-    return 0 if max(ratios) <= LIMIT else 1
+    missed = sum(ratio > LIMIT for ratio in ratios)
+    return f"{missed} of {len(ratios)} took over {LIMIT:g} times as long." if missed else 0
 
 
 if __name__ == "__main__":

@@ -69,6 +69,7 @@ def test_a_channel_call_that_blocks_the_loop(body):
     [
         "ch.send(1, timeout=0)",
         "with Group(): ch.recv()",
+        "@contextmanager\ndef pool():\n  with Group() as g: yield g\nwith pool(): ch.recv()",
         "async for item in ch: pass",
         "await asyncio.to_thread(ch.recv)",
         "def in_a_thread(): ch.send(1)",

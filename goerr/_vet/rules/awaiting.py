@@ -91,8 +91,8 @@ def _may_await(program: Program, use: ast.expr) -> bool:
 def channel_blocks_the_loop(program: Program) -> Problems:
     for name, node, _ in program.uses("Chan.send", "Chan.recv"):
         if isinstance(node, ast.Call) and not _never_waits(node) and _is_on_a_loop(program, node):
-            fix = f"`await {ast.unparse(node.func)}_async(...)`"
-            yield node, f"{name.removeprefix('Chan.')}() would block the event loop; write {fix}"
+            fix = f"pass timeout=0, or write `await {ast.unparse(node.func)}_async(...)`"
+            yield node, f"{name.removeprefix('Chan.')}() may block the event loop; {fix}"
     for namespace in program.tree.namespaces:
         if type(namespace.node) is ast.AsyncFunctionDef and ast.For in namespace.by_kind:
             for loop in namespace.all(ast.For):
@@ -100,7 +100,7 @@ def channel_blocks_the_loop(program: Program) -> Problems:
                 if is_channel and _is_on_a_loop(program, loop):
                     yield (
                         loop,
-                        "a loop over a channel would block the event loop; write `async for`",
+                        "a loop over a channel may block the event loop; write `async for`",
                     )
 
 
@@ -115,6 +115,14 @@ def _is_on_a_loop(program: Program, node: ast.AST) -> bool:
     """The body of a plain `with Group():` may block, as the end of that block does anyway."""
     frame = frame_of(node)
     return isinstance(frame, ast.AsyncFunctionDef) and not any(
-        isinstance(block, ast.With) and program.names.applied(item.context_expr) == "goerr.Group"
+        isinstance(block, ast.With) and _opens_a_group(program, item.context_expr)
         for block, item in open_items(node, frame)
     )
+
+
+def _opens_a_group(program: Program, manager: ast.expr) -> bool:
+    """Whether this is a `Group`, or a context manager of the project that makes one."""
+    function = program.names.function(program.names.callee(manager))
+    if function:
+        return program.calls_verb(function, "Group")
+    return program.names.class_of(manager) == "goerr.Group"

@@ -5,6 +5,8 @@ from collections import deque
 from collections.abc import Callable
 from threading import get_ident
 
+from goerr._core.cpython import guarded_in_loops
+
 _POLL_SECONDS = 0.001
 
 
@@ -21,6 +23,7 @@ class Callbacks:
     def add(self, callback: Callable[[], None]) -> None:
         self._pending.append(callback)
 
+    @guarded_in_loops
     def call_pending(self) -> None:
         thread = get_ident()
         if thread in self._callers:  # A callback has cancelled the group again, or has failed.

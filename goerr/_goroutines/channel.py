@@ -6,6 +6,7 @@ from types import TracebackType
 from typing import Any, Generic, NoReturn, Self, TypeVar
 
 from goerr._core.cancellation import is_asyncio_cancellation
+from goerr._core.cpython import guarded_in_loops
 from goerr._core.exceptions import Panic, UsageError, is_goexit, safe_text
 from goerr._core.frames import caller_name
 from goerr._core.g import current_g
@@ -35,6 +36,7 @@ class Chan(Generic[T]):
             )
         self._state: ChannelState[T] = ChannelState(size)
 
+    @guarded_in_loops
     def send(self, item: T, /, timeout: float | None = None) -> None:
         """Wait for room or for a receiver, and send `item`. Panics if the channel is closed."""
         state = self._state
@@ -129,6 +131,7 @@ class Chan(Generic[T]):
             "processes, use `multiprocessing.Queue`."
         )
 
+    @guarded_in_loops
     def _wait_for_item(self, timeout: float | None, end: type[Exception]) -> T:
         state, waiter = self._state, ChannelThreadWaiter("chan receive", timeout)
         try:

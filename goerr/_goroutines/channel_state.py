@@ -20,6 +20,7 @@ from functools import cache
 from typing import Any, Generic, TypeVar
 from weakref import WeakSet
 
+from goerr._core.cpython import guarded_in_loops
 from goerr._goroutines.waiters import Waiter
 
 T = TypeVar("T")
@@ -160,6 +161,7 @@ class ChannelState(Generic[T]):
         finally:
             self._release()
 
+    @guarded_in_loops
     def close(self, broken_by: BaseException | None) -> bool:
         """Close the channel and wake everyone. Return False if it was closed already."""
         call_uninterrupted[self._acquire]
@@ -189,6 +191,7 @@ class ChannelState(Generic[T]):
         finally:
             self._reserved.discard(receiver)  # Last, or the item would be free for a moment.
 
+    @guarded_in_loops
     def _fill_room(self) -> None:
         call_uninterrupted[self._acquire]
         try:

@@ -23,10 +23,11 @@ from goerr._goroutines.goroutine import (
     sibling_of,
     wants_task,
 )
-from goerr._goroutines.mapping import AsyncMap, SyncMap
+from goerr._goroutines.mapping import AsyncMap, Handle, SyncMap, Window
+from goerr._goroutines.result_slot import ResultSlot
 from goerr._goroutines.supervisor import State, Supervisor
 from goerr._goroutines.thread_backend import ThreadBackend
-from goerr._goroutines.threads import Job
+from goerr._goroutines.threads import Job, future_class
 from goerr._goroutines.waiters import ThreadWaiter
 
 if TYPE_CHECKING:
@@ -49,8 +50,8 @@ class Backend(Protocol):
     def stop_children(self, in_handler: bool) -> None:
         """Act on the group's cancellation. Called from any thread, any number of times."""
 
-    def join(self) -> Any:
-        """Wait for every child, or return the coroutine that does."""
+    def join(self, body: BaseException | None) -> Any:
+        """End the body, which raised `body`, and wait for every child. Under asyncio, await it."""
 
 
 class Group:
@@ -86,7 +87,11 @@ class Group:
     def go(self, fn: Any, /, *args: Any, **kwargs: Any) -> Any:
         """Start a child, as `go` does. It never blocks: past `limit`, children queue."""
         is_task = wants_task(fn, "group.go")
-        return self._start(origin_of_caller(self._scope), is_task, fn, args, kwargs)
+        backend, origin = self._backend or _cannot_start(fn), origin_of_caller(self._scope)
+        if is_task:
+            return backend.start_task(origin, fn, args, kwargs)
+        job = Job(future_class()(), origin, fn, args, kwargs)
+        return job.future if backend.start_thread(job) else _cannot_start(fn)
 
     def map(self, fn: Callable[[S], T], items: Iterable[S], /) -> Iterator[T]:
         """Yield `fn(item)` for each item, in order. Each call is a child of the group.
@@ -99,8 +104,8 @@ class Group:
                 f"cannot map {name_of(fn)}, which is async, in a plain loop. Write "
                 "`async for result in group.map_async(fn, items)`."
             )
-        origin = origin_of_caller(self._scope)
-        return self._new_map(SyncMap, origin, False, fn, items)  # type: ignore[no-any-return]
+        window = self._new_window(origin_of_caller(self._scope), fn, is_task=False)
+        return SyncMap(window, items, self._unread_maps)
 
     @overload
     def map_async(
@@ -113,7 +118,8 @@ class Group:
     def map_async(self, fn: Any, items: Any, /) -> Any:
         """As `map`, for `async for`. `fn` and `items` may each be sync or async."""
         is_task = wants_task(fn, "group.map_async")
-        return self._new_map(AsyncMap, origin_of_caller(self._scope), is_task, fn, items)
+        window = self._new_window(origin_of_caller(self._scope), fn, is_task=is_task)
+        return AsyncMap(window, items, self._unread_maps)
 
     @property
     def cancelled(self) -> bool:
@@ -167,9 +173,8 @@ class Group:
         # A signal may cut this short anywhere, so every step can be taken again.
         try:
             __tracebackhide__ = True
-            self._supervisor.body_ended(exc)
             if self._backend is not None:
-                self._backend.join()
+                self._backend.join(exc)
             self._end(exc)
             return self._supervisor.conclude(exc)
         except BaseException as raised:
@@ -198,24 +203,26 @@ class Group:
     ) -> bool | None:
         __tracebackhide__ = True
         try:
-            backend: Any = self._backend
-            backend.leave_body()
-            self._supervisor.body_ended(exc)
-            await backend.join()
+            assert self._backend is not None
+            await self._backend.join(exc)
             self._end(exc)
             return self._supervisor.conclude(exc)
         finally:
             self._supervisor.forget()
-            exc = backend = None  # The traceback holds this frame.
+            del exc  # The traceback holds this frame.
 
     def __repr__(self) -> str:
         return f"<Group {self._supervisor.state.value}{', cancelled' * self.cancelled}>"
 
-    def _begin(self, backend_class: Callable[[int | None, Supervisor], Backend]) -> None:
+    def _begin(self, kind: Callable[[int | None, Supervisor], Backend]) -> None:
         if self._supervisor.state is not State.NEW:
             _misuse("was entered twice. Make a new one for each block: `with Group() as group:`.")
-        self._backend = backend = backend_class(self._limit, self._supervisor)
-        self._supervisor.begin(backend.stop_children, blocks_thread=backend_class is ThreadBackend)
+        self._backend = backend = kind(self._limit, self._supervisor)
+        try:
+            self._supervisor.begin(backend.stop_children, blocks_thread=kind is ThreadBackend)
+        except BaseException:  # Ctrl-C. No exit will come to take the group off this goroutine.
+            self._scope.close()
+            raise
 
     def _end(self, body: BaseException | None) -> None:
         self._backend = None
@@ -227,15 +234,9 @@ class Group:
             self._supervisor.failures.append(UsageError(f"The Group in {caller_name()} {problem}"))
         self._unread_maps.clear()
 
-    def _start(self, origin: Origin, is_task: bool, fn: Any, args: Any, kwargs: Any) -> Any:
-        if (backend := self._backend) is not None:
-            if is_task:
-                return backend.start_task(origin, fn, args, kwargs)
-            if backend.start_thread(job := Job(origin, fn, args, kwargs)):
-                return job.future
-        _not_open(f"start {name_of(fn)}")
-
-    def _new_map(self, kind: Any, origin: Origin, is_task: bool, fn: Any, items: Any) -> Any:
+    def _new_window(
+        self, origin: Origin, fn: Callable[[Any], Any], *, is_task: bool
+    ) -> Window[Any]:
         if self._backend is None:
             _not_open(f"map {name_of(fn)}")
         if self._limit is None:
@@ -247,12 +248,18 @@ class Group:
                 "`group.map_async(functools.partial(catch_async, fn), items)`."
             )
 
-        def start(item: object) -> Any:
-            return self._start(sibling_of(origin), is_task, fn, (item,), {})
+        def start(item: object) -> Handle[Any]:
+            backend = self._backend or _cannot_start(fn)
+            if is_task:
+                return backend.start_task(sibling_of(origin), fn, (item,), {})
+            job = Job(slot := ResultSlot(), sibling_of(origin), fn, (item,), {})
+            return slot if backend.start_thread(job) else _cannot_start(fn)
 
-        results = kind(items, start, self._limit, self._scope, self._unread_maps)
-        self._unread_maps.add(results)
-        return results
+        return Window(start, self._limit, self._scope)
+
+
+def _cannot_start(fn: object) -> NoReturn:
+    _not_open(f"start {name_of(fn)}")
 
 
 def _not_open(action: str) -> NoReturn:

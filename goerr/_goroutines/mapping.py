@@ -13,116 +13,122 @@ from typing import Any, Generic, Protocol, Self, TypeVar
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import caller_name
 from goerr._goroutines.cancel_scope import CancelScope
-from goerr._goroutines.waiters import TaskWaiter, ThreadWaiter
+from goerr._goroutines.waiters import TaskWaiter, ThreadWaiter, Waiter
 
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
 
-_NO_MORE: Any = object()
+_NO_MORE = object()
 
 
 class Handle(Protocol[T_co]):
-    """What a task and a thread's future have in common."""
+    """What a task and a `ResultSlot` have in common."""
 
     def done(self) -> bool: ...
     def result(self) -> T_co: ...
     def add_done_callback(self, callback: Callable[[Any], object], /) -> None: ...
 
 
-class Map(Generic[T]):
-    """Keeps up to `limit` children started ahead of the result that is due."""
+class Window(Generic[T]):
+    """The children that a map has started and whose results it has yet to give, oldest first."""
 
-    def __init__(
-        self, start: Callable[[Any], Handle[T]], limit: int, scope: CancelScope, unread: set[Any]
-    ) -> None:
+    def __init__(self, start: Callable[[object], Handle[T]], size: int, scope: CancelScope) -> None:
+        self.scope = scope
+        self.children: deque[Handle[T]] = deque()
         self._start = start
-        self._limit = limit
-        self._scope = scope
-        self._started: deque[Handle[T]] = deque()
+        self._size = size
         self._unstarted: list[object] = []  # An item whose child could not be started.
-        self._exhausted = False
-        self._unread = unread  # The group's maps that nothing has iterated.
+        self._is_input_over = False
 
-    def _wants_item(self) -> bool:
+    def wants_item(self) -> bool:
         if self._unstarted:
-            self._add(self._unstarted.pop())
-        has_room = len(self._started) < self._limit
-        return has_room and not self._exhausted and not self._scope.cancelled
+            self.add(self._unstarted.pop())
+        has_room = len(self.children) < self._size
+        return has_room and not self._is_input_over and not self.scope.cancelled
 
-    def _add(self, item: object) -> None:
+    def add(self, item: object) -> None:
         if item is _NO_MORE:
-            self._exhausted = True
+            self._is_input_over = True
             return
         try:
-            self._started.append(self._start(item))
+            self.children.append(self._start(item))
         except Exception:  # The block has ended, or no thread is left. Never skip the item.
             self._unstarted.append(item)
             raise
 
-    def _must_wait(self) -> bool:
-        """A child that fails cancels the group before it is done, so look in this order."""
-        is_ready = not self._started or self._started[0].done()
-        return not is_ready or self._scope.cancelled
+    def is_ready(self) -> bool:
+        """Report whether the next result, or the end, can be given now."""
+        # A child that fails cancels the group before it is done, so look in this order.
+        return (not self.children or self.children[0].done()) and not self.scope.cancelled
 
-    def _wake_when_ready(self, wake: Callable[[Any], object]) -> None:
-        if self._started:
-            self._started[0].add_done_callback(wake)
+    def must_wait(self, waiter: Waiter) -> bool:
+        """Prepare `waiter` for the next result. In a cancelled group, leave it to raise."""
+        if self.children and not self.scope.cancelled:
+            waiter.prepare()
+            self.children[0].add_done_callback(waiter.wake)
+        return not self.is_ready()
 
 
-class SyncMap(Map[T]):
-    def __init__(self, items: Iterable[object], *details: Any) -> None:
-        super().__init__(*details)
+class SyncMap(Generic[T]):
+    """`unread` is the group's set of the maps that nothing has iterated."""
+
+    def __init__(self, window: Window[T], items: Iterable[object], unread: set[object]) -> None:
+        self._window = window
         self._items = iter(items)
+        self._unread = unread
+        unread.add(self)
 
     def __iter__(self) -> Self:
         return self
 
     def __next__(self) -> T:
+        window = self._window
         if self in self._unread:
             self._unread.discard(self)
-            if ThreadWaiter(None, None, self._scope).would_stall_loop():
+            if ThreadWaiter(None, None, window.scope).would_stall_loop():
                 raise UsageError(
                     f"Looping over group.map() in {caller_name()} would stop the event loop. "
                     "Write `async for result in group.map_async(fn, items)`."
                 )
-        while self._wants_item():
-            self._add(next(self._items, _NO_MORE))
-        if self._must_wait():
-            waiter = ThreadWaiter(None, None, self._scope)
-            self._wake_when_ready(waiter.wake)
-            while self._must_wait():
-                if not waiter.is_cancelled():
-                    waiter.prepare()
+        while window.wants_item():
+            window.add(next(self._items, _NO_MORE))
+        if not window.is_ready():
+            waiter = ThreadWaiter(None, None, window.scope)
+            while window.must_wait(waiter):
                 waiter.wait()
-        if not self._started:
+        if not window.children:
             raise StopIteration
-        return self._started.popleft().result()
+        return window.children.popleft().result()
 
 
-class AsyncMap(Map[T]):
-    def __init__(self, items: Iterable[object] | AsyncIterable[object], *details: Any) -> None:
-        super().__init__(*details)
+class AsyncMap(Generic[T]):
+    def __init__(
+        self,
+        window: Window[T],
+        items: Iterable[object] | AsyncIterable[object],
+        unread: set[object],
+    ) -> None:
+        self._window = window
         self._items: Iterator[object] | AsyncIterator[object]
         self._items = aiter(items) if isinstance(items, AsyncIterable) else iter(items)
+        self._unread = unread
+        unread.add(self)
 
     def __aiter__(self) -> Self:
         return self
 
     async def __anext__(self) -> T:
+        window, items = self._window, self._items
         self._unread.discard(self)
-        items = self._items
-        while self._wants_item():
+        while window.wants_item():
             if isinstance(items, AsyncIterator):
-                self._add(await anext(items, _NO_MORE))
+                window.add(await anext(items, _NO_MORE))
             else:
-                self._add(next(items, _NO_MORE))
-        if self._must_wait():
-            waiter = TaskWaiter(None, None, self._scope)
-            self._wake_when_ready(waiter.wake)
-            while self._must_wait():
-                if not waiter.is_cancelled():
-                    waiter.prepare()
+                window.add(next(items, _NO_MORE))
+        if not window.is_ready():
+            waiter = TaskWaiter(None, None, window.scope)
+            while window.must_wait(waiter):
                 await waiter.wait()
-        if not self._started:
+        if not window.children:
             raise StopAsyncIteration
-        return self._started.popleft().result()
+        return window.children.popleft().result()

@@ -20,7 +20,7 @@ from goerr._goroutines.goroutine import (
 )
 from goerr._goroutines.process import task_failed, thread_failed
 from goerr._goroutines.tasks import start_task
-from goerr._goroutines.threads import Job, run_job
+from goerr._goroutines.threads import Job, future_class, run_job
 
 if TYPE_CHECKING:
     from asyncio import Task
@@ -52,7 +52,7 @@ def go(fn: Any, /, *args: Any, **kwargs: Any) -> Any:
                 "from async code, started with `run(main)`."
             )
         return start_task(loop, _PROCESS, origin_of_caller(None, loop), fn, args, kwargs)
-    job = Job(origin_of_caller(None), fn, args, kwargs)
+    job = Job(future_class()(), origin_of_caller(None), fn, args, kwargs)
     name = f"goroutine {job.origin.id}"
     running[job.future] = job.origin  # Now, as the thread may take a while to start.
     try:

@@ -181,13 +181,12 @@ class TaskBackend:
 
     # Waiting.
 
-    def leave_body(self) -> None:
-        if self._cancelled_body:
-            self._parent.uncancel()
-
-    async def join(self) -> None:
+    async def join(self, body: BaseException | None) -> None:
         """Wait for every child, however often the parent is cancelled meanwhile."""
         supervisor = self._supervisor
+        if self._cancelled_body:
+            self._parent.uncancel()
+        supervisor.body_ended(body)
         while not follows_second_signal(supervisor.parent_failure, since=self._handling):
             earlier = supervisor.parent_failure
             try:

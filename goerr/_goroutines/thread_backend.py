@@ -32,9 +32,10 @@ class ThreadBackend:
         """Nothing can stop a thread from outside, but for what the user's callbacks do."""
         self._supervisor.callbacks.call_pending()
 
-    def join(self) -> None:
+    def join(self, body: BaseException | None) -> None:
         """Wait for every child, unless a second Ctrl-C has come."""
         supervisor = self._supervisor
+        supervisor.body_ended(body)
         if not (is_second_signal(supervisor.parent_failure) or self._pool.is_forked_copy()):
             self._pool.join()
             if supervisor.scope.cancelled:  # A thread outside the group may have just begun it.

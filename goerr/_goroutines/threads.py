@@ -12,6 +12,7 @@ from goerr._core.exceptions import is_goexit
 from goerr._core.g import G, Origin, become, running
 from goerr._core.raising import hide_frame
 from goerr._goroutines.goroutine import Owner, reject_coroutine
+from goerr._goroutines.result_slot import ResultSlot
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -23,9 +24,14 @@ class Job:
     __slots__ = ("args", "context", "fn", "future", "kwargs", "origin")
 
     def __init__(
-        self, origin: Origin, fn: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+        self,
+        future: Future[Any] | ResultSlot,
+        origin: Origin,
+        fn: Callable[..., Any],
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
     ) -> None:
-        self.future: Future[Any] = _future_class()()
+        self.future = future
         self.origin = origin
         self.context = copy_context()
         self.fn = fn
@@ -64,7 +70,7 @@ def run_job(job: Job, owner: Owner) -> None:
 
 
 @cache
-def _future_class() -> type[Future[Any]]:
+def future_class() -> type[Future[Any]]:
     from concurrent.futures import Future  # Late, as it imports `logging`.
 
     return Future

@@ -43,7 +43,7 @@ class Waiter:
         self._scopes = scopes_around(g) if only is None else (only,)
         self._prepared = False
 
-    def wake(self) -> bool:
+    def wake(self, _: object = None) -> bool:
         """End the wait. Return False if the waiter will never come back for an item."""
         raise NotImplementedError
 

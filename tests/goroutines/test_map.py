@@ -12,7 +12,7 @@ import pytest
 
 from goerr import Chan, Group, UsageError, boundary, catch, catch_async, runtime
 from tests.channels.helpers import until
-from tests.goroutines.helpers import PATIENCE, forever, turns
+from tests.goroutines.helpers import PATIENCE, forever, posix_only, turns
 from tests.support import fail
 from tests.support import path as path
 
@@ -255,3 +255,28 @@ def test_a_map_that_is_taken_out_of_its_block_does_not_end_short():
     for _ in range(5):
         with pytest.raises(UsageError, match="outside its block"):
             list(results)
+
+
+@pytest.mark.untraced
+@posix_only
+def test_ctrl_c_anywhere_in_a_map_ends_the_block(program):
+    done = program("""
+        import faulthandler, itertools, random
+        faulthandler.dump_traceback_later(30, exit=True)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        rng, ignored = random.Random(1), []
+        sys.unraisablehook = ignored.append  # A signal that lands in a finalizer.
+
+        def consume(results):  # Not in the block, whose exit Python can skip from a loop's jump.
+            return any(ignored for _ in results)
+
+        for _ in range(200):
+            ignored.clear()
+            try:
+                with Group(limit=2) as group:
+                    signal.setitimer(signal.ITIMER_REAL, rng.uniform(1e-5, 1e-3))
+                    consume(group.map(abs, itertools.count()))
+            except KeyboardInterrupt:
+                assert group.cancelled
+        """)
+    assert (done.returncode, done.stderr) == (0, "")

@@ -15,11 +15,10 @@ from goerr._core.callables import is_async
 from goerr._core.cpython import guarded_from_entry
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import caller_name, name_of
-from goerr._core.g import Origin
+from goerr._core.g import Origin, asyncio_task
 from goerr._goroutines.goroutine import (
     cancellation,
     origin_of_caller,
-    running_loop,
     sibling_of,
     wants_task,
 )
@@ -188,7 +187,7 @@ class Group:
             del exc  # The traceback holds this frame.
 
     async def __aenter__(self) -> Self:
-        if running_loop() is None:
+        if asyncio_task() is None:
             _misuse("needs asyncio for `async with`. For threads, write `with Group():`.")
         from goerr._goroutines.task_backend import TaskBackend  # Late, as it imports asyncio.
 

@@ -41,6 +41,9 @@ class TaskBackend:
         self._thread = get_ident()
         self._parent: Any = asyncio.current_task()
         self._handling = sys.exception()  # What the parent was handling before the block.
+        # Even in the cleanup after a broken channel, a child's failure must stop this body.
+        g = g_of(self._parent)
+        self._met_broken_channel_before, g.met_broken_channel = g.met_broken_channel, False
         self._limit = None if limit is None else Limit(self._loop, limit)
         self._pool: ThreadPool | None = None
         self._uncancelled: dict[asyncio.Task[Any], None] = {}
@@ -186,6 +189,7 @@ class TaskBackend:
         supervisor = self._supervisor
         if self._cancelled_body:
             self._parent.uncancel()
+        g_of(self._parent).met_broken_channel |= self._met_broken_channel_before
         supervisor.body_ended(body)
         while not follows_second_signal(supervisor.parent_failure, since=self._handling):
             earlier = supervisor.parent_failure

@@ -380,6 +380,21 @@ def test_so_does_a_consumer_that_is_rolling_back_when_the_cause_arrives(on_loop)
     assert log == ["rolling back", "rolled back"]
 
 
+def test_but_a_group_inside_that_cleanup_still_cancels_its_own_body(on_loop):
+    async def clean_up():
+        async with Group() as group:
+            group.go(fail, ValueError())
+            await forever()
+
+    @gofunc
+    async def consume():
+        defer(clean_up)
+        await broken_channel(KeyError()).recv_async()
+
+    with pytest.raises(ValueError):
+        on_loop(consume)
+
+
 def test_the_cause_is_raised_even_if_the_cancellation_cuts_a_plain_finally(on_loop):
     async def produce(ch):
         try:

@@ -1,9 +1,9 @@
 """Compare goroutines with what they are built on: `python -m benchmarks.goroutines`.
 
 Every task awaits `asyncio.sleep(0)` once, so all are alive together and nearly all of the cost
-is overhead. Threads call a function that does next to nothing. Time is on the wall clock, the
-best of several rounds in which the two sides take turns. Memory is the peak that `tracemalloc`
-sees in a round of its own.
+is overhead. The same goes for threads, except in the rows that say what each call does. Time is
+on the wall clock, the best of several rounds in which the two sides take turns. Memory is the
+peak that `tracemalloc` sees in a round of its own.
 
 The status is 1 if `go` takes more than 1.5 times the time of bare asyncio, a group more than
 1.25 times that of its peer, tasks more than twice the memory, or if the memory of a map grows
@@ -16,8 +16,10 @@ import sys
 import threading
 import time
 import tracemalloc
+import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 from goerr import Group, go
@@ -26,6 +28,7 @@ SIZES = 10_000, 100_000
 ROUNDS = 5
 GO_LIMIT, GROUP_LIMIT, MEMORY_LIMIT = 1.5, 1.25, 2.0
 THREADS = 8
+BLOCK = bytes(1 << 20)
 
 Workload = Callable[[int], None]
 
@@ -95,14 +98,23 @@ def with_thread_pool(count: int) -> None:
             pool.submit(lambda: threads.add(threading.get_ident()))
 
 
-def with_map(count: int) -> None:
+def wait_briefly(item: int) -> int:
+    time.sleep(0.001)
+    return item
+
+
+def checksum(item: int) -> int:
+    return zlib.crc32(BLOCK, item)
+
+
+def with_map(fn: Callable[[int], int], count: int) -> None:
     with Group(limit=THREADS) as group:
-        sum(group.map(abs, range(count)))
+        sum(group.map(fn, range(count)))
 
 
-def with_pool_map(count: int) -> None:
+def with_pool_map(fn: Callable[[int], int], count: int) -> None:
     with ThreadPoolExecutor(THREADS) as pool:
-        sum(pool.map(abs, range(count)))
+        sum(pool.map(fn, range(count)))
 
 
 def with_slow_first_item(count: int) -> None:
@@ -163,11 +175,17 @@ def report_speed() -> bool:
         ]
         for count in SIZES
     ]
-    for name, ours, bare in [  # Their memory is only a measure of how far the queue got ahead.
-        (f"`Group(limit={THREADS})` / `ThreadPoolExecutor`", with_thread_group, with_thread_pool),
-        ("`group.map` / `ThreadPoolExecutor.map`", with_map, with_pool_map),
+    # The memory of threads is only a measure of how far the queue got ahead.
+    name = f"`Group(limit={THREADS})` / `ThreadPoolExecutor({THREADS})`"
+    sides = with_thread_group, with_thread_pool
+    results.append(compare(name, *sides, SIZES[0], GROUP_LIMIT, memory=False))
+    for name, fn, count in [
+        ("`group.map` / `ThreadPoolExecutor.map`", abs, SIZES[0]),
+        ("the same, each call a checksum of 1 MiB", checksum, 1_000),
+        ("the same, each call a wait of 1 ms", wait_briefly, 1_000),
     ]:
-        results.append(compare(name, ours, bare, SIZES[0], GROUP_LIMIT, memory=False))
+        sides = partial(with_map, fn), partial(with_pool_map, fn)
+        results.append(compare(name, *sides, count, GROUP_LIMIT, memory=False))
     return all(results)
 
 

@@ -40,7 +40,7 @@ def start_task(
         running[task] = origin
         # If it is cancelled before its first step, it never enters `_run_task`.
         if _CAN_SHARE_CONTEXT:
-            task.add_done_callback(owner.ended, context=task.get_context())  # type: ignore[attr-defined]
+            task.add_done_callback(owner.ended, context=task.get_context())  # type: ignore[attr-defined, unused-ignore]
         else:
             task.add_done_callback(owner.ended)
     return task

@@ -161,12 +161,22 @@ def test_a_deferred_call_does_not_hang_on_a_channel_and_the_others_still_run(on_
 
 @pytest.mark.parametrize("where", ["child", "body"])
 def test_a_task_is_not_cancelled_again_in_its_cleanup_after_a_channel_call_raised(on_loop, where):
+    class Delay:
+        """Holds the failing thread in the middle of cancelling, before it tells the loop."""
+
+        def wake(self):
+            if threading.current_thread() is not threading.main_thread():
+                cleaning.wait(PATIENCE)
+
     async def work(group):
         try:
-            group.go(fail, KeyError())
-            until(lambda: group.cancelled)  # The loop has yet to hear of it.
+            group._scope.waiters.add(Delay())
+            failed = group.go(fail, KeyError())
+            until(lambda: group.cancelled)
             await Chan().recv_async()
         finally:
+            cleaning.set()
+            await until_async(failed.done)
             await turns()
             log.append("cleaned")
 
@@ -174,7 +184,7 @@ def test_a_task_is_not_cancelled_again_in_its_cleanup_after_a_channel_call_raise
         async with Group() as group:
             await work(group) if where == "body" else group.go(work, group)
 
-    log = []
+    log, cleaning = [], threading.Event()
     with pytest.raises(KeyError):
         on_loop(main)
     assert log == ["cleaned"]

@@ -107,7 +107,7 @@ def test_a_timeout_around_a_send_that_was_taken_leaves_no_stray_cancellation(on_
                     await forever()
         except TimeoutError:
             log.append("timed out")
-        await turns()
+        await asyncio.sleep(0.001)
         return log
 
     assert on_loop(main) == ["taken", "returned"] + ["timed out"] * goes_on

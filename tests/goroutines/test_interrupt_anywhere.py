@@ -25,6 +25,14 @@ def default_sigint():
     signal.signal(signal.SIGINT, previous)
 
 
+def is_watched(frame):
+    while frame is not None and frame.f_code.co_name not in FINALIZERS:
+        if frame.f_code is Group.go.__code__ or frame.f_code is Group.__exit__.__code__:
+            return True
+        frame = frame.f_back
+    return False
+
+
 class Tripwire:
     """Sends SIGINT at the `step`th call or line below `group.go` and `__exit__`."""
 
@@ -40,13 +48,9 @@ class Tripwire:
         sys.settrace(self.tracer)
 
     def trace(self, frame, event, argument):
-        codes, caller = set(), frame
-        while caller is not None:
-            codes.add(caller.f_code)
-            caller = caller.f_back
-        if not codes & {Group.go.__code__, Group.__exit__.__code__}:
+        if event == "call" and not is_watched(frame):
             return None
-        if FINALIZERS & {code.co_name for code in codes} or event not in ("call", "line"):
+        if event not in ("call", "line"):
             return self.trace
         if event == "call" and frame.f_code is Group.__exit__.__code__:
             return self.trace  # In 3.11 that is earlier than a signal can land. See below.

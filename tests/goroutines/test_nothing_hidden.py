@@ -81,7 +81,7 @@ def test_nor_sigterm(program, kind):
     done = program(f"""
         def child(group):
             try:
-                os.kill(os.getpid(), signal.SIGTERM)
+                started.set()
                 group.sleep(60)
             finally:
                 raise ConnectionError("close " + "failed")
@@ -90,9 +90,12 @@ def test_nor_sigterm(program, kind):
             try:
                 {kind}with Group() as group:
                     group.go(child, group)
+                    started.wait()
+                    signal.raise_signal(signal.SIGTERM)
             except ConnectionError:
                 say("swallowed")
 
+        started = threading.Event()
         run(main)
         """)
     assert (done.returncode, done.said) == (143, []) and "close failed" in done.stderr

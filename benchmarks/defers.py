@@ -1,11 +1,16 @@
-"""Time each workload for goerr on both paths, by hand, and for the peers."""
+"""Time each workload for goerr on both paths, by hand, and for the peers.
+
+`python -m benchmarks.defers WORD` runs only those with that word in their title.
+"""
 
 import os
+import sys
 from typing import NamedTuple
 from unittest import mock
 
+from benchmarks.panics import PANICS
 from benchmarks.timing import best_times
-from benchmarks.workloads import WORKLOADS
+from benchmarks.workloads import WORKLOADS, Item
 from goerr import gofunc
 from goerr.runtime import defer_mode
 
@@ -14,15 +19,15 @@ PEERS = ("ExitStack", "AsyncExitStack", "deferral", "deferrer", "quattro", "retu
 
 class Row(NamedTuple):
     title: str
-    target: float | None
     by_hand: float
     goerr: float
     chained: float | None
-    peers: dict[str, float]
+    peer: str  # The fastest.
+    peer_time: float
 
     @property
     def speedup(self):
-        return min(self.peers.values()) / self.goerr
+        return self.peer_time / self.goerr
 
 
 def on_path(decorator, fn, open_coded):
@@ -39,27 +44,38 @@ def measure(workload):
         contenders["goerr"] = on_path(decorator, workload.goerr, True)
         contenders["chained"] = on_path(decorator, workload.goerr, False)
     contenders |= {name: getattr(workload, name) for name in PEERS if hasattr(workload, name)}
-    times = best_times(contenders)
+    times = best_times(contenders, Item(), *getattr(workload, "arguments", ()))
     own = times.pop("by hand"), times.pop("goerr"), times.pop("chained", None)
-    return Row(workload.title, workload.target, *own, times)
+    return Row(workload.title, *own, *min(times.items(), key=lambda peer: peer[1]))
 
 
-def report():
+def print_table(workloads):
     """Print the table, and return its rows."""
-    print("| workload | by hand | goerr | chained | peers | times as fast | target |")
+    print("| workload | by hand | goerr | chained | fastest peer | times as fast | chained |")
     print("|---|--:|--:|--:|---|--:|--:|")
     rows = []
-    for row in map(measure, WORKLOADS):
-        fastest_first = sorted(row.peers.items(), key=lambda peer: peer[1])
-        peers = ", ".join(f"{name} {time:,.0f}" for name, time in fastest_first)
-        chained = f"{row.chained:,.0f}" if row.chained else ""
+    for row in map(measure, workloads):
+        chained = (
+            (f"{row.chained:,.0f}", f"{row.peer_time / row.chained:.2f}")
+            if row.chained
+            else ("", "")
+        )
         print(
-            f"| {row.title} | {row.by_hand:,.0f} | {row.goerr:,.0f} | {chained} | {peers} "
-            f"| **{row.speedup:.1f}** | {row.target or ''} |"
+            f"| {row.title} | {row.by_hand:,.0f} | {row.goerr:,.0f} | {chained[0]} "
+            f"| {row.peer} {row.peer_time:,.0f} | **{row.speedup:.2f}** | {chained[1]} |"
         )
         rows.append(row)
     return rows
 
 
+def report(word=""):
+    """Print the tables, and return their rows."""
+    rows = []
+    for workloads in (WORKLOADS, PANICS):
+        rows += print_table([workload for workload in workloads if word in workload.title])
+        print()
+    return rows
+
+
 if __name__ == "__main__":
-    report()
+    report(*sys.argv[1:])

@@ -3,64 +3,64 @@
 import asyncio
 import inspect
 import time
+from functools import cache
 from itertools import repeat
 
 ROUNDS = 40
 SECONDS_PER_TURN = 0.003
 
 
-def best_times(contenders):
-    """Return each contender's best time for one call, in nanoseconds."""
-    if any(map(_is_async, contenders.values())):
-        return asyncio.run(_best_times(contenders, _await_many))
-    rounds = _best_times(contenders, _call_many)
+def best_times(contenders, *arguments):
+    """Return each contender's best time for one call, in nanoseconds. It may raise `ValueError`."""
+    is_async = any(map(inspect.iscoroutinefunction, contenders.values()))
+    rounds = _best_times(contenders, arguments, is_async)
+    if is_async:
+        return asyncio.run(rounds)
     try:
         rounds.send(None)  # Sync code is timed with no event loop running.
     except StopIteration as finished:
         return finished.value
 
 
-async def _best_times(contenders, many):
+async def _best_times(contenders, arguments, is_async):
+    @cache
+    def loop_for(fn):
+        return _new_loop(fn, len(arguments), is_async)
+
+    async def seconds_each(fn, count):
+        start = time.perf_counter()
+        await loop_for(fn)(fn, count, *arguments)
+        return (time.perf_counter() - start) / count
+
     counts = {}
     for name, fn in contenders.items():
-        await many(fn, 3)
-        counts[name] = max(1, int(SECONDS_PER_TURN / (await many(fn, 10) / 10)))
+        await seconds_each(fn, 3)
+        counts[name] = max(1, int(SECONDS_PER_TURN / await seconds_each(fn, 10)))
     best = dict.fromkeys(contenders, float("inf"))
     for _ in range(ROUNDS):
         for name, fn in contenders.items():
-            best[name] = min(best[name], await many(fn, counts[name]) / counts[name] * 1e9)
+            best[name] = min(best[name], await seconds_each(fn, counts[name]) * 1e9)
     return best
 
 
-def _is_async(fn):
-    return inspect.iscoroutinefunction(fn)
-
-
-async def _call_many(fn, count):
-    # A new copy for each contender, or they would share one call site's specialization.
-    loop = _LOOPS[inspect.isgeneratorfunction(fn)]
-    loop = type(loop)(loop.__code__.replace(), globals())
-    start = time.perf_counter()
-    loop(fn, count)
-    return time.perf_counter() - start
-
-
-async def _await_many(fn, count):
-    start = time.perf_counter()
+_LOOP = """
+async def loop(fn, count, {names}):
     for _ in repeat(None, count):
-        await fn()
-    return time.perf_counter() - start
-
-
-def _call(fn, count):
-    for _ in repeat(None, count):
-        fn()
-
-
-def _exhaust(fn, count):
-    for _ in repeat(None, count):
-        for _ in fn():
+        try:
+            {use}
+        except ValueError:
             pass
+"""
 
 
-_LOOPS = _call, _exhaust
+def _new_loop(fn, arity, is_async):
+    """Compile a loop for one contender. A shared one would be specialized for only one of them."""
+    names = ", ".join(f"argument{number}" for number in range(arity))
+    use = f"fn({names})"
+    if is_async:
+        use = f"await {use}"
+    elif inspect.isgeneratorfunction(fn):
+        use = f"for _ in {use}: pass"
+    namespace = {"repeat": repeat}
+    exec(_LOOP.format(names=names, use=use), namespace)
+    return namespace["loop"]

@@ -1,7 +1,8 @@
 """The same work, written for goerr, by hand, and for each peer that can do it.
 
-Each class is a workload and each of its functions a contender. `goerr` is left
-undecorated, so that the runner can put it on either path. Cleanups do nothing.
+Each class is a workload and each of its functions a contender, which is called with one
+`Item`. `goerr` is left undecorated, so that the runner can put it on either path. Cleanups
+take an argument and do nothing. These are the workloads in which nothing fails.
 """
 
 import threading
@@ -12,293 +13,345 @@ import deferrer
 import quattro
 from returns.result import safe
 
-from goerr import boundary, defer, enter, named_result, recover, scope
+from goerr import (
+    boundary,
+    catch,
+    defer,
+    defer_on_raise,
+    enter,
+    enter_async,
+    named_result,
+    recover,
+    scope,
+)
 
 LOCK = threading.Lock()
-CONDITION = True
 
 
-def noop():
-    pass
+class Item:
+    def __init__(self):
+        self.wanted = True
+
+    def release(self, reason):
+        pass
+
+    def close(self):
+        pass
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, kind, error, traceback):
+        pass
+
+    async def __aenter__(self):
+        return self
+
+    async def __aexit__(self, kind, error, traceback):
+        pass
 
 
 def takes(value, key=None):
     pass
 
 
-async def async_noop():
+async def awaits(value):
     pass
 
 
 class OneDefer:
-    title, target = "one defer", 6
+    title = "one defer"
 
-    def by_hand():
+    def by_hand(item):
         try:
-            return 1
+            return item
         finally:
-            noop()
+            takes(item)
 
-    def goerr():
-        defer(noop)
-        return 1
+    def goerr(item):
+        defer(takes, item)
+        return item
 
-    def ExitStack():
+    def ExitStack(item):
         with ExitStack() as stack:
-            stack.callback(noop)
-            return 1
+            stack.callback(takes, item)
+            return item
 
     @deferral.defer_scope
-    def deferral():
-        deferral.defer(noop)
-        return 1
+    def deferral(item):
+        deferral.defer(takes, item)
+        return item
 
     @deferrer.defer_scope
-    def deferrer():
-        deferrer.defer(noop)()
-        return 1
+    def deferrer(item):
+        deferrer.defer(takes)(item)
+        return item
+
+
+class Close:
+    title = "`defer(item.close)`"
+
+    def by_hand(item):
+        try:
+            return item
+        finally:
+            item.close()
+
+    def goerr(item):
+        defer(item.close)
+        return item
+
+    def ExitStack(item):
+        with ExitStack() as stack:
+            stack.callback(item.close)
+            return item
+
+    @deferral.defer_scope
+    def deferral(item):
+        deferral.defer(item.close)
+        return item
 
 
 class ThreeDefers:
-    title, target = "three defers", 5
+    title = "three defers"
 
-    def by_hand():
+    def by_hand(item):
         try:
             try:
                 try:
-                    return 1
+                    return item
                 finally:
-                    takes(2, key=3)
+                    takes(2, key=item)
             finally:
-                if CONDITION:
-                    takes(1)
+                if item.wanted:
+                    takes(item)
         finally:
-            noop()
+            item.release("done")
 
-    def goerr():
-        defer(noop)
-        if CONDITION:
-            defer(takes, 1)
-        defer(takes, 2, key=3)
-        return 1
+    def goerr(item):
+        defer(item.release, "done")
+        if item.wanted:
+            defer(takes, item)
+        defer(takes, 2, key=item)
+        return item
 
-    def ExitStack():
+    def ExitStack(item):
         with ExitStack() as stack:
-            stack.callback(noop)
-            if CONDITION:
-                stack.callback(takes, 1)
-            stack.callback(takes, 2, key=3)
-            return 1
+            stack.callback(item.release, "done")
+            if item.wanted:
+                stack.callback(takes, item)
+            stack.callback(takes, 2, key=item)
+            return item
 
     @deferral.defer_scope
-    def deferral():
-        deferral.defer(noop)
-        if CONDITION:
-            deferral.defer(takes, 1)
-        deferral.defer(takes, 2, key=3)
-        return 1
+    def deferral(item):
+        deferral.defer(item.release, "done")
+        if item.wanted:
+            deferral.defer(takes, item)
+        deferral.defer(takes, 2, key=item)
+        return item
 
     @deferrer.defer_scope
-    def deferrer():
-        deferrer.defer(noop)()
-        if CONDITION:
-            deferrer.defer(takes)(1)
-        deferrer.defer(takes)(2, key=3)
-        return 1
+    def deferrer(item):
+        deferrer.defer(item.release)("done")
+        if item.wanted:
+            deferrer.defer(takes)(item)
+        deferrer.defer(takes)(2, key=item)
+        return item
+
+
+class Rollback:
+    title = "an unused `defer_on_raise`"
+
+    def by_hand(item):
+        try:
+            return item
+        except BaseException:
+            takes(item)
+            raise
+
+    def goerr(item):
+        defer_on_raise(takes, item)
+        return item
+
+    def ExitStack(item):
+        with ExitStack() as stack:
+            stack.callback(takes, item)
+            stack.pop_all()
+            return item
+
+    @deferral.defer_scope
+    def deferral(item):
+        deferral.defer_on_error(takes, item)
+        return item
 
 
 class Coroutine:
-    title, target = "a coroutine with an awaited defer", 4
+    title = "a coroutine with an awaited defer"
 
-    async def by_hand():
+    async def by_hand(item):
         try:
-            return 1
+            return item
         finally:
-            await async_noop()
+            await awaits(item)
 
-    async def goerr():
-        defer(async_noop)
-        return 1
+    async def goerr(item):
+        defer(awaits, item)
+        return item
 
-    async def AsyncExitStack():
+    async def AsyncExitStack(item):
         async with AsyncExitStack() as stack:
-            stack.push_async_callback(async_noop)
-            return 1
+            stack.push_async_callback(awaits, item)
+            return item
 
     @staticmethod
     @quattro.Deferrer.enable
-    async def quattro(stack):
-        stack.push_async_callback(async_noop)
-        return 1
+    async def quattro(stack, item):
+        stack.push_async_callback(awaits, item)
+        return item
 
 
 class AwaitingCoroutine:
-    title, target = "the same, with an await in its body", None
+    title = "the same, with an await in its body"
 
-    async def by_hand():
+    async def by_hand(item):
         try:
-            return await async_noop()
+            return await awaits(item)
         finally:
-            await async_noop()
+            await awaits(item)
 
-    async def goerr():
-        defer(async_noop)
-        return await async_noop()
+    async def goerr(item):
+        defer(awaits, item)
+        return await awaits(item)
 
-    async def AsyncExitStack():
+    async def AsyncExitStack(item):
         async with AsyncExitStack() as stack:
-            stack.push_async_callback(async_noop)
-            return await async_noop()
+            stack.push_async_callback(awaits, item)
+            return await awaits(item)
+
+
+class Generator:
+    title = "a short generator"
+
+    def by_hand(item):
+        try:
+            yield 1
+            yield 2
+            yield 3
+        finally:
+            takes(item)
+
+    def goerr(item):
+        defer(takes, item)
+        yield 1
+        yield 2
+        yield 3
+
+    def ExitStack(item):
+        with ExitStack() as stack:
+            stack.callback(takes, item)
+            yield 1
+            yield 2
+            yield 3
 
 
 class Loop:
-    title, target = "100 defers in a loop", 2.5
+    title = "100 defers in a loop"
 
-    def by_hand():
+    def by_hand(item, count=100):
         pending = []
         try:
-            for _ in range(100):
-                pending.append(noop)
-        finally:
-            while pending:
-                pending.pop()()
-
-    def goerr():
-        for _ in range(100):
-            defer(noop)
-
-    def ExitStack():
-        with ExitStack() as stack:
-            for _ in range(100):
-                stack.callback(noop)
-
-    @deferral.defer_scope
-    def deferral():
-        for _ in range(100):
-            deferral.defer(noop)
-
-    @deferrer.defer_scope
-    def deferrer():
-        for _ in range(100):
-            deferrer.defer(noop)()
-
-
-class LongLoop:
-    title, target = "10,000 defers with an argument", None
-
-    def by_hand():
-        pending = []
-        try:
-            for number in range(10_000):
+            for number in range(count):
                 pending.append((takes, number))
         finally:
             while pending:
                 fn, number = pending.pop()
                 fn(number)
 
-    def goerr():
-        for number in range(10_000):
+    def goerr(item, count=100):
+        for number in range(count):
             defer(takes, number)
 
-    def ExitStack():
+    def ExitStack(item, count=100):
         with ExitStack() as stack:
-            for number in range(10_000):
+            for number in range(count):
                 stack.callback(takes, number)
 
     @deferral.defer_scope
-    def deferral():
-        for number in range(10_000):
+    def deferral(item, count=100):
+        for number in range(count):
             deferral.defer(takes, number)
 
 
-class Generator:
-    title, target = "a short generator", 2
+class LongLoop(Loop):
+    title, arguments = "10,000 defers in a loop", (10_000,)
 
-    def by_hand():
-        try:
-            yield 1
-            yield 2
-            yield 3
-        finally:
-            noop()
 
-    def goerr():
-        defer(noop)
-        yield 1
-        yield 2
-        yield 3
-
-    def ExitStack():
-        with ExitStack() as stack:
-            stack.callback(noop)
-            yield 1
-            yield 2
-            yield 3
+class ShortLoop(Loop):
+    title, arguments = "3 defers in a loop", (3,)
 
 
 class Lock:
-    title, target = "`enter(lock)`", 2
+    title = "`enter(lock)`"
 
-    def by_hand():
+    def by_hand(item):
         with LOCK:
-            return 1
+            return item
 
-    def goerr():
+    def goerr(item):
         enter(LOCK)
-        return 1
+        return item
 
-    def ExitStack():
+    def ExitStack(item):
         with ExitStack() as stack:
             stack.enter_context(LOCK)
-            return 1
+            return item
 
 
-class Boundary:
-    title, target = "`@boundary`, no panic", 2
-    decorator = boundary
+class Manager:
+    title = "`enter` of a Python class"
 
-    def by_hand():
-        try:
-            return 1, None
-        except Exception as error:
-            return None, error
+    def by_hand(item):
+        with item:
+            return item
 
-    def goerr():
-        return 1
+    def goerr(item):
+        enter(item)
+        return item
 
-    @safe
-    def returns():
-        return 1
+    def ExitStack(item):
+        with ExitStack() as stack:
+            stack.enter_context(item)
+            return item
 
 
-class FailingBoundary:
-    title, target = "`@boundary` with a panic", None
-    decorator = boundary
+class AsyncManager:
+    title = "`enter_async`"
 
-    def by_hand():
-        try:
-            raise ValueError("boom")
-        except Exception as error:
-            return None, error
+    async def by_hand(item):
+        async with item:
+            return item
 
-    def goerr():
-        raise ValueError("boom")
+    async def goerr(item):
+        await enter_async(item)
+        return item
 
-    @safe
-    def returns():
-        raise ValueError("boom")
+    async def AsyncExitStack(item):
+        async with AsyncExitStack() as stack:
+            await stack.enter_async_context(item)
+            return item
 
 
 class Handler:
-    title, target = "`named_result` and a handler, no panic", 2
+    title = "`named_result` and an unused handler"
 
-    def by_hand():
+    def by_hand(item):
         try:
-            return 1
+            return item
         except Exception:
             return -1
 
-    def goerr():
+    def goerr(item):
         result = named_result(0)
 
         @defer
@@ -306,9 +359,9 @@ class Handler:
             if recover() is not None:
                 result.value = -1
 
-        return 1
+        return item
 
-    def ExitStack():
+    def ExitStack(item):
         result = 0
         with ExitStack() as stack:
 
@@ -319,63 +372,72 @@ class Handler:
                     result = -1
                     return True
 
-            result = 1
+            result = item
         return result
 
 
-class Recover:
-    title, target = "raise and recover", 1
+class Boundary:
+    title, decorator = "`@boundary`", boundary
 
-    def by_hand():
+    def by_hand(item):
         try:
-            raise ValueError("boom")
-        except ValueError:
-            pass
+            return item, None
+        except Exception as error:
+            return None, error
 
-    def goerr():
-        @defer
-        def handler():
-            recover()
+    def goerr(item):
+        return item
 
-        raise ValueError("boom")
+    @safe
+    def returns(item):
+        return item
 
-    def ExitStack():
-        with ExitStack() as stack:
 
-            @stack.push
-            def handler(kind, error, traceback):
-                return True
+class Catch:
+    title, decorator = "`catch`", None
 
-            raise ValueError("boom")
+    def by_hand(item):
+        try:
+            return takes(item), None
+        except Exception as error:
+            return None, error
+
+    def goerr(item):
+        return catch(takes, item)
+
+    def returns(item):
+        return _safely_takes(item)
+
+
+_safely_takes = safe(takes)
 
 
 class Block:
-    title, target = "a `scope()` block", 1
-    decorator = None
+    title, decorator = "a `scope()` block", None
 
     by_hand = OneDefer.by_hand
     ExitStack = OneDefer.ExitStack
 
-    def goerr():
+    def goerr(item):
         with scope():
-            defer(noop)
-            return 1
+            defer(takes, item)
+            return item
 
 
 class AsyncBlock:
-    title, target = "an `async with scope()` block", None
-    decorator = None
+    title, decorator = "an `async with scope()` block", None
 
     by_hand = Coroutine.by_hand
     AsyncExitStack = Coroutine.AsyncExitStack
 
-    async def goerr():
+    async def goerr(item):
         async with scope():
-            defer(async_noop)
-            return 1
+            defer(awaits, item)
+            return item
 
 
 WORKLOADS = (
-    *(OneDefer, ThreeDefers, Coroutine, AwaitingCoroutine, Loop, LongLoop, Generator),
-    *(Lock, Boundary, FailingBoundary, Handler, Recover, Block, AsyncBlock),
+    *(OneDefer, Close, ThreeDefers, Rollback, Coroutine, AwaitingCoroutine, Generator),
+    *(ShortLoop, Loop, LongLoop, Lock, Manager, AsyncManager, Handler, Boundary, Catch),
+    *(Block, AsyncBlock),
 )

@@ -1,22 +1,40 @@
 """Go's `errors` package, on `__cause__` and `ExceptionGroup`.
 
-Nothing here recurses, since a loop that wraps or joins makes a tree of any depth.
+Nothing here recurses deeply, since a loop that wraps or joins makes a tree of any depth.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NoReturn, TypeVar, overload
+from itertools import groupby
+from sys import _getframe
+from typing import Any, NoReturn, Self, TypeVar, overload
 
-from goerr._core.exceptions import Error, Panic, UsageError, portable
+from goerr._core.exceptions import (
+    Error,
+    Panic,
+    PlainError,
+    UsageError,
+    cause_of,
+    error_tree,
+    portable,
+    portable_state,
+)
+from goerr._core.exceptions import load_sentinel as load_sentinel
 from goerr._core.frames import caller_name
+from goerr._core.results import BoundaryFailure as BoundaryFailure
+from goerr._core.results import Failure as Failure
 
+# Pickles name what is imported here `as` itself, the classes below and `_assemble`.
 __all__ = ["as_", "from_panic", "is_", "join", "new", "unwrap", "wrap"]
 
 E = TypeVar("E")
 
+_DEEPEST = 6  # Joins that are nested deeper are flattened. A traceback shows ten levels.
+_BATCH = 32
 
-class _Composite(Error):
+
+class _Composite(PlainError):
     """An error that is made of other errors."""
 
     def __str__(self) -> str:
@@ -25,7 +43,7 @@ class _Composite(Error):
     def __repr__(self) -> str:
         return f"{type(self).__name__}({str(self)!r})"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return _assemble, (_flatten(self),)
 
 
@@ -39,19 +57,88 @@ class WrappedError(_Composite):
         super().__init__(text)
         self.wrapped = self.__cause__ = cause
 
+    def _unwrap(self) -> BaseException:
+        return self.wrapped
+
 
 class JoinedError(_Composite, ExceptionGroup[Exception]):
-    """Several errors as one. It reads as their messages, one to a line."""
+    """Several errors as one. It reads as their messages, one to a line.
+
+    `err = join(err, new)` in a loop makes a tree as deep as the loop is long. As in Go, the
+    searches see that tree. Python's tracebacks and `except*` recurse, so once it is deep,
+    `exceptions` holds the same errors in a shallow one.
+    """
+
+    __slots__ = ("depth", "parts")
+
+    def __new__(cls, message: str, parts: Sequence[Exception]) -> Self:
+        return super().__new__(cls, message, _shallow(parts) if _depth(parts) > _DEEPEST else parts)
+
+    def __init__(self, message: str, parts: Sequence[Exception]) -> None:
+        super().__init__(message, self.exceptions)
+        self.parts = tuple(_unbatched(parts))
+        self.depth = _depth(parts)
+
+    def _members(self) -> tuple[BaseException, ...]:
+        return self.parts
 
     def derive(self, members: Sequence[Any], /) -> Any:
         return JoinedError(self.message, members)
+
+
+class ErrorBatch(ExceptionGroup[Exception]):
+    """Neighbouring members of a long `JoinedError`, put together so that it stays narrow."""
+
+    def derive(self, members: Sequence[Any], /) -> Any:
+        return ErrorBatch(self.message, members)
+
+
+def _depth(parts: Sequence[Exception]) -> int:
+    return 1 + max((part.depth for part in parts if type(part) is JoinedError), default=0)
+
+
+def _shallow(parts: Sequence[Exception]) -> Sequence[Exception]:
+    """Replace each joined part by its members, and put long runs of members in batches.
+
+    Each join copies the list, so to keep a loop linear, batches are batched in turn.
+    """
+    members = _flattened(parts)
+    shallow: list[Exception] = []
+    for _, run in groupby(members, _batch_depth) if len(members) > _BATCH else [(0, members)]:
+        alike = list(run)
+        shallow += [ErrorBatch("some of the errors", alike)] if len(alike) > _BATCH else alike
+    return shallow
+
+
+def _flattened(parts: Sequence[Exception]) -> list[Exception]:
+    members: list[Exception] = []
+    for part in parts:
+        # A join that was raised, or has a note, has more to show than its members.
+        if type(part) is not JoinedError or part.__traceback__ or part.__cause__ or vars(part):
+            members.append(part)
+        else:
+            members += part.exceptions if part.depth > _DEEPEST else _flattened(part.exceptions)
+    return members
+
+
+def _batch_depth(err: Exception) -> int:
+    depth = 0
+    while type(err) is ErrorBatch:
+        err, depth = err.exceptions[0], depth + 1
+    return depth
+
+
+def _unbatched(members: Sequence[Exception]) -> Iterator[Exception]:
+    for member in members:
+        yield from _unbatched(member.exceptions) if type(member) is ErrorBatch else [member]
 
 
 def new(text: str, /) -> Exception:
     """Return a distinct error that reads `text`, to be kept as a sentinel."""
     if not isinstance(text, str):
         _reject("new", "a message", text, 'errors.new("not found")')
-    return Error(text)
+    caller = _getframe().f_back
+    return Error(text, "" if caller is None else str(caller.f_globals.get("__name__")))
 
 
 @overload
@@ -69,7 +156,7 @@ def wrap(err: BaseException | None, text: str, /) -> Exception | None:
 def unwrap(err: BaseException | None, /) -> BaseException | None:
     """Return the error that `err` wraps or was raised from, if any."""
     _require_error("unwrap", err, "errors.unwrap(errors.from_panic(value))")
-    return None if err is None else _cause(err)
+    return None if err is None else cause_of(err)
 
 
 def is_(err: BaseException | None, target: BaseException | type[BaseException] | None, /) -> bool:
@@ -78,10 +165,10 @@ def is_(err: BaseException | None, target: BaseException | type[BaseException] |
     if target is None:
         return err is None
     if isinstance(target, type):
-        return any(isinstance(node, target) for node in _tree(err))
+        return any(isinstance(node, target) for node in error_tree(err))
     if not isinstance(target, BaseException):
         _reject("is_", "one error or class to look for", target, "errors.is_(err, KeyError)")
-    return any(node is target or node == target for node in _tree(err))
+    return any(node is target or node == target for node in error_tree(err))
 
 
 def as_(err: BaseException | None, kind: type[E] | tuple[type[E], ...], /) -> E | None:
@@ -91,7 +178,7 @@ def as_(err: BaseException | None, kind: type[E] | tuple[type[E], ...], /) -> E 
         isinstance(err, kind)
     except TypeError:
         _reject("as_", "a class to look for", kind, "errors.is_(err, sentinel)")
-    return next((node for node in _tree(err) if isinstance(node, kind)), None)
+    return next((node for node in error_tree(err) if isinstance(node, kind)), None)
 
 
 def join(*errs: Exception | None) -> ExceptionGroup[Exception] | None:
@@ -121,24 +208,6 @@ def from_panic(value: object, /) -> Exception | None:
     return Panic(value)
 
 
-def _cause(err: BaseException) -> BaseException | None:
-    return err.wrapped if isinstance(err, WrappedError) else err.__cause__
-
-
-def _tree(err: BaseException | None) -> Iterator[BaseException]:
-    """Yield `err` and all that it wraps, depth first as in Go, each error once."""
-    seen = set()
-    pending = [err]
-    while pending:
-        node = pending.pop()
-        if node is not None and id(node) not in seen:
-            seen.add(id(node))
-            yield node
-            pending.append(_cause(node))
-            if isinstance(node, BaseExceptionGroup):
-                pending += reversed(node.exceptions)
-
-
 def _message(err: BaseException) -> str:
     """Build the text on demand: stored at every level, a long chain would be quadratic."""
     parts = []
@@ -148,7 +217,7 @@ def _message(err: BaseException) -> str:
         if isinstance(node, WrappedError):
             pending += node.wrapped, ": ", node.args[0]
         elif isinstance(node, JoinedError):
-            for member in reversed(node.exceptions):
+            for member in reversed(node.parts):
                 pending += member, "\n"
             pending.pop()
         else:
@@ -163,13 +232,12 @@ def _flatten(err: BaseException) -> list[Any]:
     while pending:
         node = pending.pop()
         if isinstance(node, WrappedError | JoinedError):
-            parts = (node.wrapped,) if isinstance(node, WrappedError) else node.exceptions
-            state = {name: portable(value) for name, value in vars(node).items()}
-            items.append((type(node), node.args[0], len(parts), state))
+            parts = (node.wrapped,) if isinstance(node, WrappedError) else node.parts
+            items.append((type(node), node.args[0], len(parts), portable_state(node)))
             pending += reversed(parts)
         else:
             leaf = portable(node)
-            items.append(leaf if leaf is node else Error(leaf))
+            items.append(leaf if leaf is node else Error(str(leaf)))
     return items
 
 

@@ -3,9 +3,10 @@
 from types import TracebackType
 from typing import Any, Self
 
+from goerr._core.calls import ALWAYS
 from goerr._core.exceptions import panic_value
-from goerr._core.panics import recover
-from goerr._core.unwinder import Unwinder
+from goerr._core.scope import Scope
+from goerr._core.unwinder import outcome, recover, unwind
 from goerr._crash.runtime_errors import ErrorKind, error_kind
 
 __all__ = ["panics"]
@@ -44,9 +45,9 @@ class panics:
         if not self._matches(exc):
             raise AssertionError(f"expected {wanted}, but got {self.value!r}") from exc
         # Through the unwinder, so that a Goexit or interrupt under the panic resumes.
-        unwinder = Unwinder([lambda: recover()])
-        unwinder.unwind(exc)
-        unwinder.outcome()
+        scope = Scope([(lambda: recover(), (), None, ALWAYS, 0)], None)
+        unwind(scope, exc)
+        outcome(scope)
         return True
 
     def _matches(self, exception: Exception) -> bool:

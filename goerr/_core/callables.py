@@ -2,16 +2,17 @@
 
 from functools import partial
 from types import CoroutineType, FunctionType, MethodType
-from typing import Any, NoReturn
+from typing import NoReturn
 
+from goerr._core.carrying import start_afresh
 from goerr._core.exceptions import Error, UsageError
 from goerr._core.frames import CO_COROUTINE, caller_name
-from goerr._core.records import start_afresh
+from goerr._core.results import BoundaryFailure, error_in
 
-BOUNDARY_MARK = "__goerr_boundary__"
+GOFUNC_MARK = "__goerr__"  # The attribute that `@gofunc` and its kin put on a function.
 
 
-def target_of(fn: Any) -> Any:
+def target_of(fn: object) -> object:
     """Return what runs when `fn` is called."""
     while type(fn) is not FunctionType:
         if isinstance(fn, MethodType):
@@ -19,14 +20,9 @@ def target_of(fn: Any) -> Any:
         elif isinstance(fn, partial):
             fn = fn.func
         else:
-            call = type(fn).__call__
+            call: object = type(fn).__call__
             return call if type(call) is FunctionType else fn
     return fn
-
-
-def is_callable(fn: object) -> bool:
-    """As `callable`, but it proves that the stack has room to call a Python function."""
-    return callable(fn)
 
 
 def code_flags(fn: object) -> int:
@@ -35,30 +31,25 @@ def code_flags(fn: object) -> int:
 
 
 def is_async(fn: object) -> bool:
-    return bool(code_flags(fn) & CO_COROUTINE)
+    """As `inspect.iscoroutinefunction`, and true for an object with an async `__call__`."""
+    if code_flags(fn) & CO_COROUTINE:
+        return True
+    if type(fn) is FunctionType and not fn.__dict__:
+        return False  # With no attributes, nothing can have marked it as async.
+    from inspect import iscoroutinefunction  # Late, so that `import goerr` stays cheap.
 
-
-def failure_in(result: object) -> BaseException | None:
-    """Return the exception of a `(None, exception)` result."""
-    if isinstance(result, tuple) and len(result) == 2:
-        value, error = result
-        if value is None and isinstance(error, BaseException):
-            return error
-    return None
-
-
-def as_pair(result: Any) -> Any:
-    """Return `(result, None)`, unless `result` is a failure, which must stay one."""
-    return (result, None) if failure_in(result) is None else result
+    return iscoroutinefunction(fn) or iscoroutinefunction(target_of(fn))
 
 
 def returned_error(fn: object, result: object) -> BaseException | None:
-    """Return the error in `result` if `fn`, which returned it, is a `@boundary`.
+    """Return the error in `result` if it means that `fn` failed. The caller is to raise it.
 
-    The caller is about to raise it.
+    What an undecorated function builds itself is just a value.
     """
-    error = failure_in(result)
-    if error is None or not hasattr(target_of(fn), BOUNDARY_MARK):
+    error = error_in(result)
+    if error is None or not (
+        type(result) is BoundaryFailure or hasattr(target_of(fn), GOFUNC_MARK)
+    ):
         return None
     if type(error) is Error:
         start_afresh(error)

@@ -1,26 +1,63 @@
-"""Widen a function's `try` blocks to the places where Python lets Ctrl-C slip past them."""
+"""All that goerr relies on beyond Python's documented behaviour.
 
+A new Python can break what is in this file. It reads bytecode, edits exception tables and
+looks at private attributes of asyncio, and each function says why nothing public will do.
+"""
+
+from __future__ import annotations
+
+import operator
+import sys
 from collections.abc import Callable
-from opcode import opmap
-from types import CodeType
-from typing import Any, TypeVar
+from opcode import opmap, opname
+from sys import modules
+from types import CodeType, FrameType, TracebackType
+from typing import TYPE_CHECKING, Protocol, TypeVar, cast
 
-F = TypeVar("F", bound=Callable[..., Any])
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop, Future
+
+F = TypeVar("F", bound=Callable[..., object])
+T = TypeVar("T")
+
+# Where Ctrl-C can land
+#
+# Python runs a signal handler at three kinds of place: on entering a Python function, after
+# a call of a built-in one, and where a loop goes round. A `KeyboardInterrupt` there must not
+# make goerr skip a cleanup.
 
 _JUMP = opmap["JUMP_BACKWARD"]
 _PARTS = ("POP_JUMP_IF", "NOT_TAKEN", "EXTENDED_ARG", "CACHE")
 _AROUND_A_JUMP = {_JUMP, *(op for name, op in opmap.items() if name.startswith(_PARTS))}
-_BEFORE_A_TRY = {opmap["NOP"], opmap["STORE_FAST"]}  # Neither can raise by itself.
+
+
+class _Caller(Protocol):
+    def __getitem__(self, fn: Callable[[], T], /) -> T: ...
+
+
+class _CallBySubscript:
+    __getitem__: object = staticmethod(cast("Callable[..., object]", operator.call))
+
+
+# `call_uninterrupted[fn]` is `fn()`, but as it is no call, Python looks for no signal after
+# it. So, as in `with`, Ctrl-C cannot land between taking a lock and recording its release.
+call_uninterrupted = cast(_Caller, _CallBySubscript())
 
 
 def guarded_from_entry(fn: F) -> F:
-    """Stretch the `try` that `fn` begins with back to its very first instruction.
+    """Stretch the `try` that `fn` begins with back to where `fn` is entered.
 
-    Python handles pending signals on entering a function, before any `try` in it. In an
-    `__exit__`, that would skip the whole exit.
+    A signal is handled there, before any `try`. In an `__exit__` that would skip the whole
+    exit. Nothing but the docstring may stand before the `try`.
     """
-    (start, length, *handler), *others = _read(fn.__code__)
-    fn.__code__ = _write(fn.__code__, [[0, start + length, *handler], *others])
+    code = cover_back_edges(fn.__code__)
+    opcodes, entries = code.co_code[::2], _read(code)
+    entry_point = opcodes.index(opmap["RESUME"])
+    # From 3.12, a coroutine has a hidden `try` around it, which comes first in the table.
+    first = next(at for at, entry in enumerate(entries) if entry[0] > entry_point)
+    start, length, *handler = entries[first]
+    widened = [entry_point, start + length - entry_point, *handler]
+    fn.__code__ = _write(code, [widened, *entries[first + 1 :]])
     return fn
 
 
@@ -34,15 +71,21 @@ def cover_back_edges(code: CodeType) -> CodeType:
     """Make a signal that is handled as a loop goes round stay inside the loop's `try`.
 
     CPython 3.13 and 3.14 raise it at the jump, which they leave outside every `try` when
-    the loop ends in a condition. 3.11 and 3.12 raise it just before the loop's top, which
-    is outside when the loop begins its `try`.
+    the loop ends in a condition. 3.11 and 3.12 raise it one instruction before the loop's
+    top, which is outside when the loop begins its `try`.
+
+    A `try` may grow only over instructions that store nothing. Its handler was compiled
+    on the promise that earlier stores have happened, and crashes Python if one has not.
     """
-    opcodes, entries = code.co_code[::2], _read(code)
+    opcodes = code.co_code[::2]
+    if _JUMP not in opcodes:
+        return code
+    entries = _read(code)
     limits = [start for start, *_ in entries[1:]] + [len(opcodes)]
     beyond = 0
     for entry, limit in zip(entries, limits, strict=False):
         start, end = entry[0], entry[0] + entry[1]
-        if start > beyond and opcodes[start - 1] in _BEFORE_A_TRY:
+        if start > beyond and opname[opcodes[start - 1]] == "NOP":
             start -= 1
         beyond = end
         while beyond < limit and opcodes[beyond] in _AROUND_A_JUMP:
@@ -78,3 +121,115 @@ def _write(code: CodeType, entries: list[list[int]]) -> CodeType:
             table.extend(reversed(digits))
         table[first] |= 0x80
     return code.replace(co_exceptiontable=bytes(table))
+
+
+# What only the bytecode can tell
+
+_RAISE = opmap["RAISE_VARARGS"]
+_LOAD_METHOD = opmap["LOAD_ATTR" if sys.version_info >= (3, 12) else "LOAD_METHOD"]
+_METHOD_BIT = sys.version_info >= (3, 12)
+
+
+def is_raise_statement(entry: TracebackType) -> bool:
+    """Report whether `raise error` made this entry. A bare `raise` makes none."""
+    return entry.tb_lasti >= 0 and entry.tb_frame.f_code.co_code[entry.tb_lasti] == _RAISE
+
+
+def ended_without_a_value(frame: FrameType) -> bool:
+    """Report whether a frame that returned `None` did so without computing it.
+
+    That is by `return`, `return None` or reaching its end. `return x if ok else None` loads
+    a constant too, but from another place in the source than the `return` itself.
+    """
+    code, last = frame.f_code, frame.f_lasti // 2
+    before, final = (opname[op] for op in code.co_code[::2][last - 1 : last + 1])
+    if final == "RETURN_CONST":
+        return True
+    places = list(code.co_positions())
+    return before in ("LOAD_CONST", "LOAD_COMMON_CONSTANT") and places[last - 1] == places[last]
+
+
+def has_await(code: CodeType) -> bool:
+    return opmap["SEND"] in code.co_code[::2]
+
+
+def has_loop(code: CodeType) -> bool:
+    return any("BACKWARD" in opname[op] for op in set(code.co_code[::2]))
+
+
+def method_call_ends(code: CodeType) -> set[tuple[int | None, int | None]]:
+    """Return the line and column where each `a.b` ends that is compiled as a method call."""
+    raw = code.co_code
+    return {
+        (place[1], place[3])
+        for op, arg, place in zip(raw[::2], raw[1::2], code.co_positions(), strict=False)
+        if op == _LOAD_METHOD and arg & 1 >= _METHOD_BIT
+    }
+
+
+def lazy_import_target(value: object) -> str | None:
+    """Return the dotted name that a `lazy import` of 3.15 will import, without importing it."""
+    if type(value).__name__ != "lazy_import":
+        return None
+    return repr(value).split("'")[1]
+
+
+# asyncio, which goerr never imports: only a library that is loaded can be running us
+
+_FINDS_TASKS_IN_C = sys.version_info >= (3, 12)
+_ASYNCIOS_OWN_CALLBACKS = ("shield.<locals>.", "_chain_future.<locals>.")
+
+
+def running_loop() -> AbstractEventLoop | None:
+    """As `asyncio.get_running_loop`, which is slow to say no, since it raises."""
+    try:
+        loop: AbstractEventLoop | None = modules["asyncio.events"]._get_running_loop()
+    except (KeyError, AttributeError):  # asyncio is not loaded, or not yet all of it.
+        return None
+    return loop
+
+
+def cancel_requests() -> int:
+    """Count the current asyncio task's cancellations that no timeout has used up.
+
+    Every async scope starts with this, so it takes the quickest way to the task. Outside
+    an asyncio task the count has no meaning.
+    """
+    try:
+        if _FINDS_TASKS_IN_C:
+            native = modules.get("_asyncio")
+            if native is None or native._get_running_loop() is None:
+                return 0
+            task = native.current_task()
+        else:
+            tasks = modules.get("asyncio.tasks")
+            if tasks is None or not tasks._current_tasks:
+                return 0
+            try:  # 3.11 makes a system call to find the loop. A lone running task is ours.
+                (task,) = tasks._current_tasks.values()
+            except ValueError:
+                task = tasks.current_task()
+    except (AttributeError, RuntimeError):  # asyncio is half imported, or in another thread.
+        return 0
+    return 0 if task is None else task.cancelling()
+
+
+def is_future(kind: type) -> bool:
+    """As `asyncio.isfuture`, for a type."""
+    return hasattr(kind, "_asyncio_future_blocking")
+
+
+def stands_for_work(future: Future[object]) -> bool:
+    """Report whether `future` is the only way to learn how some work has ended.
+
+    Those of `gather`, `shield`, `run_in_executor` and `wrap_future` are, and so is one that
+    holds an error which nobody has read. No public attribute says any of this.
+    """
+    if type(future).__name__ == "_GatheringFuture" or future._log_traceback:
+        return True
+    return any(
+        getattr(callback, "__qualname__", "").startswith(_ASYNCIOS_OWN_CALLBACKS)
+        and callback.__name__ != "_inner_done_callback"  # That is on the future being shielded.
+        and callback.__name__ != "_call_set_state"  # And that on the one being wrapped.
+        for callback, _ in future._callbacks or ()
+    )

@@ -1,5 +1,9 @@
 """The exceptions that goerr raises, and how they cross a process boundary."""
 
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator, MutableMapping
 from typing import Any
 
 
@@ -14,8 +18,8 @@ class Panic(Exception):
         super().__init__(value)
         self.value = value
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        state = {name: portable(value) for name, value in vars(self).items()}
+    def __reduce__(self) -> tuple[object, ...]:
+        state = portable_state(self)
         return type(self), (state["value"],), state
 
 
@@ -40,10 +44,69 @@ class UsageError(Exception):
     __module__ = "goerr"
 
 
-class Error(Exception):
+class PlainError(Exception):
+    """An error of `goerr.errors`. As in Go, its text says it all, so reports omit its class."""
+
+    def _unwrap(self) -> BaseException | None:
+        return self.__cause__
+
+    def _members(self) -> tuple[BaseException, ...]:
+        return ()
+
+
+class Error(PlainError):
     """A sentinel from `errors.new`: one object, raised any number of times."""
 
     __module__ = "goerr.errors"
+    __slots__ = ("_carried", "_home")
+
+    def __init__(self, text: str, home: str = "") -> None:
+        super().__init__(text)
+        self._home = home  # The module that made it, where pickle looks for its name.
+        self._carried: MutableMapping[Any, Any] | None = None  # See `carrying`.
+
+    def __reduce__(self) -> tuple[object, ...]:
+        home = sys.modules.get(self._home)
+        names = [
+            name for name, value in getattr(home, "__dict__", {}).copy().items() if value is self
+        ]
+        if home is None or not names:
+            return type(self), self.args, portable_state(self)
+        return load_sentinel, (home.__name__, names[0], *self.args), portable_state(self)
+
+
+def load_sentinel(module: str, name: str, text: str) -> Error:
+    """Return the global that a sentinel was pickled as, or a copy if that is gone."""
+    from importlib import import_module
+
+    try:
+        found = getattr(import_module(module), name)
+    except Exception:
+        return Error(text)
+    return found if type(found) is Error and found.args == (text,) else Error(text)
+
+
+load_sentinel.__module__ = "goerr.errors"  # Pickles hold this name, so it must not move.
+
+
+def cause_of(error: BaseException) -> BaseException | None:
+    return error._unwrap() if isinstance(error, PlainError) else error.__cause__
+
+
+def error_tree(error: BaseException | None) -> Iterator[BaseException]:
+    """Yield `error` and all that it wraps, depth first as in Go, each error once."""
+    seen = set()
+    pending = [error]
+    while pending:
+        node = pending.pop()
+        if node is not None and id(node) not in seen:
+            seen.add(id(node))
+            yield node
+            pending.append(cause_of(node))
+            if isinstance(node, BaseExceptionGroup):
+                pending += reversed(
+                    node._members() if isinstance(node, PlainError) else node.exceptions
+                )
 
 
 def is_goexit(exception: BaseException | None) -> bool:
@@ -58,6 +121,11 @@ def panic_value(exception: BaseException) -> object:
     return exception.value if isinstance(exception, Panic) else exception
 
 
+def portable_state(error: BaseException) -> dict[str, object]:
+    """Return the attributes of one of goerr's exceptions, ready to pickle."""
+    return {name: portable(value) for name, value in vars(error).copy().items()}
+
+
 def portable(value: object) -> object:
     """Return `value` if it survives pickling, else its `repr`."""
     import pickle
@@ -70,7 +138,7 @@ def portable(value: object) -> object:
     return value
 
 
-def safe_text(value: object, convert: Any = str) -> str:
+def safe_text(value: object, convert: Callable[[object], str] = str) -> str:
     """Return `convert(value)`, or a placeholder if the value's own method fails."""
     try:
         return str(convert(value))

@@ -4,15 +4,18 @@ import sys
 from collections.abc import Iterator
 from types import FrameType
 
+CO_NESTED = 0x10
 CO_GENERATOR = 0x20
 CO_COROUTINE = 0x80
 CO_ITERABLE_COROUTINE = 0x100
 CO_ASYNC_GENERATOR = 0x200
-CO_SUSPENDABLE = CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR
+CO_ASYNC = CO_COROUTINE | CO_ASYNC_GENERATOR
+CO_SUSPENDABLE = CO_GENERATOR | CO_ASYNC
 
 # Chained wrappers run in the user's globals, and cloudpickle copies their code under
 # another file name, so only their name marks them.
 WRAPPER = "gofunc_wrapper"
+WRAPPED = "gofunc_body"  # The variable in which a wrapper has the user's function.
 
 
 def is_internal(frame: FrameType) -> bool:
@@ -37,7 +40,7 @@ def caller_name() -> str:
     """Name the function that goerr is working for, for an error message."""
     frame = owner_of(sys._getframe(1))
     if frame.f_code.co_name == WRAPPER:
-        return name_of(frame.f_locals["fn"])
+        return name_of(frame.f_locals[WRAPPED])
     return frame.f_code.co_qualname
 
 

@@ -1,22 +1,16 @@
 """`G`: the state of one goroutine, be it a thread, a greenlet or a task."""
 
-from __future__ import annotations
-
 import threading
 from itertools import count
-from sys import _getframe, modules, version
-from types import BuiltinFunctionType, CodeType, FrameType
-from typing import TYPE_CHECKING, Any
+from sys import modules
+from types import CodeType, FrameType
+from typing import Any
 from weakref import WeakKeyDictionary
 
-from goerr._core.frames import outward
-
-if TYPE_CHECKING:
-    from goerr._core.records import PanicRecord
+from goerr._core.libraries import asyncio_task, child_greenlet, trio_task
+from goerr._core.scope import Scope
 
 ids = count(2)  # Goroutine 1 is the main thread.
-
-_FREE_THREADED_BUILD = "free-threading" in version
 
 
 class Origin:
@@ -39,15 +33,14 @@ class G:
     """Both chains are ordered oldest first and keyed by frame, Go's `sp` and `argp`."""
 
     __slots__ = (
+        "__weakref__",
         "_defer",
         "_panic",
-        "held",
         "id",
         "is_task",
         "met_broken_channel",
         "open_groups",
         "origin",
-        "spare_block",
         "waiting",
     )
 
@@ -55,13 +48,10 @@ class G:
         self.id = id
         self.origin = origin
         self.is_task = False
-        # The scopes with pending calls. Of an open-coded one there are only the calls.
-        self._defer: dict[FrameType, Any] = {}
-        # For each frame that is running deferred calls, what those calls may recover.
-        self._panic: dict[FrameType, PanicRecord | None] = {}
-        # Chains that a sentinel is carrying between two scopes, by id of the sentinel.
-        self.held: dict[int, PanicRecord] | None = None
-        self.spare_block: Any = None  # A finished scope, pooled as Go pools `_defer` records.
+        # The innermost scope of each frame that has one, unless that is open-coded.
+        self._defer: dict[FrameType, Scope] = {}
+        # The scope that has failed, for each frame that is running its deferred calls.
+        self._panic: dict[FrameType, Scope] = {}
         # The cancel scopes of the `Group` blocks that it is inside, outermost first.
         self.open_groups: list[Any] = []
         self.waiting: str | None = None  # "chan receive" or "chan send", while it waits there.
@@ -78,20 +68,13 @@ _by_trio_task: WeakKeyDictionary[object, G] = WeakKeyDictionary()
 
 def current_g() -> G:
     """Find the running goroutine by its owner. A context variable would be inherited."""
-    # Only a library that is loaded can be running us, so goerr imports none of them.
-    try:
-        if "asyncio.events" in modules and (loop := modules["asyncio.events"]._get_running_loop()):
-            task = modules["asyncio.tasks"].current_task(loop)
-            if task is not None:
-                return g_of(task)
-        if "trio" in modules and (task := trio_task()):
-            return _by_trio_task.get(task) or _by_trio_task.setdefault(task, G(next(ids)))
-        if "greenlet" in modules and (greenlet := _child_greenlet()) is not None:
-            return g_of(greenlet)
-        g: G = this_thread.g
-    except (AttributeError, KeyError):  # A new thread, or a library that is half imported.
-        return thread_g()
-    return g
+    if (task := asyncio_task()) is not None:
+        return g_of(task)
+    if "trio" in modules and (other := trio_task()) is not None:
+        return _by_trio_task.get(other) or _by_trio_task.setdefault(other, G(next(ids)))
+    if "greenlet" in modules and (greenlet := child_greenlet()) is not None:
+        return g_of(greenlet)
+    return thread_g()
 
 
 def thread_g() -> G:
@@ -121,38 +104,7 @@ def g_of(owner: Any) -> G:
 
 def become(g: G) -> None:
     """Make `g` the goroutine of this thread, which gevent may have made a greenlet."""
-    if "greenlet" in modules and (greenlet := _child_greenlet()) is not None:
-        greenlet._goerr_g = g
+    if "greenlet" in modules and (greenlet := child_greenlet()) is not None:
+        vars(greenlet)["_goerr_g"] = g
     else:
         this_thread.g = vars(threading.current_thread())["_goerr_g"] = g
-
-
-def asyncio_task() -> Any:
-    """Return the running asyncio task, if there is one."""
-    asyncio: Any = modules.get("asyncio")
-    loop = hasattr(asyncio, "current_task") and asyncio._get_running_loop()
-    return asyncio.current_task(loop) if loop else None
-
-
-def trio_task() -> Any:
-    """Return the running trio task, if there is one."""
-    lowlevel: Any = getattr(modules.get("trio"), "lowlevel", None)
-    return lowlevel.current_task() if lowlevel and lowlevel.in_trio_task() else None
-
-
-def _child_greenlet() -> Any:
-    # Asking gives this thread a greenlet. On a free-threaded build, greenlet 3.5 can crash
-    # the process as it frees that one, after the thread has ended.
-    if _FREE_THREADED_BUILD and _on_stack_of_started_thread():
-        return None
-    greenlet = modules["greenlet"].getcurrent()
-    return None if greenlet.parent is None else greenlet
-
-
-def _on_stack_of_started_thread() -> bool:
-    """Report whether our callers lead back to a thread's start. A greenlet's never do."""
-    threads_are_real = isinstance(threading.get_ident, BuiltinFunctionType)  # Not gevent's.
-    if not threads_are_real or threading.get_ident() == threading.main_thread().ident:
-        return False
-    *_, root = outward(_getframe(1))
-    return root.f_globals is vars(threading)

@@ -1,19 +1,28 @@
 """What becomes of an interrupt and a panic when one arrives during the other."""
 
+from __future__ import annotations
+
 import sys
 from functools import partial
 from types import FrameType
-from typing import Any
+from typing import TYPE_CHECKING
 
 from goerr._core.cancellation import (
-    cancel_requests,
+    in_cancelled_scope,
     is_asyncio_cancellation,
     is_trio_cancellation,
-    shield,
 )
+from goerr._core.carrying import leave_on_traceback
+from goerr._core.cpython import cancel_requests
+from goerr._core.exceptions import Panic, PanicNilError, error_tree, safe_text
 from goerr._core.frames import outward
-from goerr._core.g import G, asyncio_task, running
-from goerr._core.records import PanicRecord, leave_on_traceback
+from goerr._core.g import G, running
+from goerr._core.libraries import asyncio_task
+from goerr._core.notes import show_with
+from goerr._core.records import PanicRecord
+
+if TYPE_CHECKING:
+    from asyncio import Task
 
 
 def still_applies(record: PanicRecord, baseline: int | None, body: FrameType | None) -> bool:
@@ -36,7 +45,7 @@ def _applies(
         now = cancel_requests()
         return now >= requests or (baseline is not None and now > baseline)
     if is_trio_cancellation(exception):
-        return shield() is not None
+        return in_cancelled_scope()
     if isinstance(exception, GeneratorExit):
         if exception.__traceback__ is None:  # It ended one deferred await, no more.
             return False
@@ -45,10 +54,28 @@ def _applies(
     return True
 
 
+def carries_on(interrupt: BaseException, error: BaseException) -> bool:
+    """Report whether `error` is only `interrupt`, which `recover()` gave, passed on as a panic.
+
+    Go code recovers, wraps and panics again, and must not turn Ctrl-C into an error that way.
+    What `error` has to say beyond that is shown with the interrupt.
+    """
+    if not isinstance(error, Exception):
+        return False
+    tree = list(error_tree(error))
+    is_value = isinstance(error, Panic | PanicNilError)
+    if not is_value and not any(node is interrupt for node in tree):
+        return False
+    if is_value or any(isinstance(node, ExceptionGroup) for node in tree):
+        show_with(interrupt, "A deferred call panicked meanwhile:", error)
+        if isinstance(interrupt, SystemExit) and sys.stderr is not None:
+            sys.stderr.write(f"panic: {safe_text(error)}\n")  # Python prints no note for that.
+    return True
+
+
 def attach_aborted(record: PanicRecord, g: G) -> None:
     """Prepare an exception that has aborted others to leave its scope."""
-    panic = _hidden_panic(record)
-    if panic is not None and is_asyncio_cancellation(record.exception):
+    if is_asyncio_cancellation(record.exception) and (panic := hidden_panic(record)):
         # A cancelled task ends in silence, and only those that goerr started are watched.
         task = asyncio_task()
         if task is not None and task not in running:
@@ -60,26 +87,24 @@ def attach_aborted(record: PanicRecord, g: G) -> None:
 
 def take_lost_panic(record: PanicRecord) -> PanicRecord | None:
     """Return the panic that the interrupt at `record` would hide, marked as dealt with."""
-    panic = _hidden_panic(record)
+    panic = hidden_panic(record)
     if panic is not None:
         panic.recovered = True
         panic = PanicRecord(panic.exception, panic.link)
     return panic
 
 
-def _hidden_panic(record: PanicRecord) -> PanicRecord | None:
-    converted = record.converted
-    return record.pending_panic() or (
-        None if converted is None or converted.recovered else converted
-    )
+def hidden_panic(record: PanicRecord) -> PanicRecord | None:
+    hidden = (link.hidden for link in record if link.hidden and not link.hidden.recovered)
+    return record.pending_panic() or next(hidden, None)
 
 
-def _forget_if_used_up(task: Any, requests: int, report: object) -> None:
+def _forget_if_used_up(task: Task[object], requests: int, report: partial[None]) -> None:
     if task.cancelling() < requests:  # A timeout has ended the cancellation, and the panic.
         task.remove_done_callback(report)
 
 
-def _report(panic: PanicRecord, requests: int, task: Any) -> None:
+def _report(panic: PanicRecord, requests: int, task: Task[object]) -> None:
     if task.cancelled() and task.cancelling() >= requests and not panic.recovered:
         panic.recovered = True
         message = "The task was cancelled during a panic, which nothing recovered"

@@ -4,12 +4,13 @@ Everything goes through `BaseException`'s own descriptors, which work on frozen
 dataclasses too.
 """
 
-from collections.abc import Callable, Generator, Iterable
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
-from types import TracebackType, coroutine
-from typing import Any, NoReturn
+from types import TracebackType
+from typing import NoReturn
 
-_slots: Any = vars(BaseException)
+_slots = vars(BaseException)
 set_cause: Callable[[BaseException, BaseException | None], None] = _slots["__cause__"].__set__
 set_context: Callable[[BaseException, BaseException | None], None] = _slots["__context__"].__set__
 set_traceback: Callable[[BaseException, TracebackType | None], object]
@@ -42,16 +43,34 @@ def hide_frame(exception: BaseException) -> None:
     set_traceback(exception, traceback and traceback.tb_next)
 
 
-@coroutine
-def handling(exception: BaseException, steps: Any) -> Generator[Any, Any, None]:
-    """Run the generator `steps` with `exception` as `sys.exception()`."""
-    try:
-        throw(exception)
-    except BaseException as caught:
-        if caught is not exception:
-            raise
-        hide_frame(exception)
-        yield from steps
+def traceback_entries(exception: BaseException) -> Iterator[TracebackType]:
+    """Yield the entries of its traceback, outermost first."""
+    entry = exception.__traceback__
+    while entry is not None:
+        yield entry
+        entry = entry.tb_next
+
+
+def keep_handling(exception: BaseException) -> None:
+    """Begin an `except` block that `throw(exception)` has led to."""
+    if sys.exception() is not exception:  # An interrupt came instead.
+        raise
+    hide_frame(exception)
+
+
+def keep_in_context(exception: BaseException, older: BaseException) -> None:
+    """Make sure that `older` is on the `__context__` chain of `exception`."""
+    if not has_in_context(exception, older):
+        link_contexts([exception, older])
+
+
+def has_in_context(exception: BaseException, older: BaseException) -> bool:
+    seen: set[int] = set()
+    link: BaseException | None = exception
+    while link is not None and link is not older and id(link) not in seen:
+        seen.add(id(link))
+        link = link.__context__
+    return link is older
 
 
 def link_contexts(exceptions: Iterable[BaseException]) -> None:

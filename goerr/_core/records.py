@@ -1,47 +1,52 @@
-"""Records of panics, Goexits and interrupts, and how a chain of them leaves a scope."""
+"""Records of panics, Goexits and interrupts, and the chain that they form."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
-from opcode import opmap
-from types import TracebackType
-from typing import Any
-from weakref import ref
+from typing import NamedTuple
 
-from goerr._core.cancellation import cancel_requests
-from goerr._core.exceptions import Error, is_goexit
-from goerr._core.g import G, current_g
-from goerr._core.raising import refresh, set_traceback
+from goerr._core.cpython import cancel_requests
+from goerr._core.exceptions import is_goexit
+from goerr._core.raising import has_in_context, keep_in_context, link_contexts
 
-_RAISE = opmap["RAISE_VARARGS"]
-_CARRIED: Any = None  # Stands for the exception on whose traceback a record rides.
-_ALONE = None, None
-
-# The chains that are between two scopes, each with its goroutine, by id of the exception.
-# It spares every other exception a search of its traceback.
-in_flight: dict[int, tuple[ref[PanicRecord] | None, G | None]] = {}
+# Stands for "the same exception as in the next newer record". See `release_exception`.
+_SAME = BaseException()
 
 
 class PanicRecord:
     """Go's `_panic`. `link` is the older record that this one aborted."""
 
-    __slots__ = ("__weakref__", "converted", "exception", "link", "recovered", "requests")
+    __slots__ = (
+        "__weakref__",
+        "context",
+        "exception",
+        "hidden",
+        "index",
+        "link",
+        "recovered",
+        "requests",
+    )
 
     def __init__(self, exception: BaseException, link: PanicRecord | None) -> None:
         self.exception = exception
         self.link = link
+        self.context = exception.__context__  # Raising the exception again overwrites that.
         self.recovered = False
-        self.converted: PanicRecord | None = None  # What a boundary stopped to let this resume.
+        # An error that this interrupt keeps from reaching anyone: one that a function was
+        # returning, or that a boundary converted.
+        self.hidden: PanicRecord | None = None
+        self.index: _Index | None = None
         # To tell later whether a timeout has used up this cancellation.
         self.requests = 0 if isinstance(exception, Exception) else cancel_requests()
 
     def __iter__(self) -> Iterator[PanicRecord]:
         """Yield this record and those it aborted, newest first."""
-        record: PanicRecord | None = self
-        while record is not None:
-            yield record
-            record = record.link
+        record = self
+        yield record
+        while (older := record.link) is not None:
+            if older.exception is _SAME:
+                older.exception = record.exception
+            yield (record := older)
 
     @property
     def is_panic(self) -> bool:
@@ -58,76 +63,48 @@ class PanicRecord:
                 return record
         return None
 
+    def release_exception(self) -> None:
+        """Let go of the exception that is to carry this chain, or it would hold itself alive.
 
-def leave_on_traceback(record: PanicRecord, g: G) -> None:
-    """Let the chain at `record` travel with its exception to the next scope.
+        Older records of the same exception get it back only when the chain is iterated. So
+        one that is recovered and raised again in every frame costs the same in each.
+        """
+        exception = self.exception
+        record: PanicRecord | None = self
+        while record is not None and record.exception is exception:
+            record.exception, record = _SAME, record.link
 
-    The traceback is the one place that lasts exactly as long as this raise: a plain
-    `except` drops the chain with it, and nothing is stored on the user's exception.
+
+class _Index(NamedTuple):
+    """What `abort` needs to know of a chain, kept on its newest record to save walking it."""
+
+    oldest: PanicRecord
+    contexts: dict[int, BaseException | None]  # By the id of each exception in the chain.
+
+
+def abort(newer: PanicRecord, older: PanicRecord) -> None:
+    """Put the chain at `older` under that at `newer`, and on its exception's `__context__`.
+
+    Python has usually done the second. But it links nothing in a coroutine that was resumed
+    by `throw`, and when an exception is raised again, it forgets its earlier context.
     """
-    exception = record.exception
-    for link in record:
-        if link.exception is exception:
-            link.exception = _CARRIED  # Or the exception would hold itself alive.
-    carrier: Any = aborted_panics(record)
-    frame = carrier.gi_frame
-    line = frame.f_code.co_firstlineno + 1
-    set_traceback(exception, TracebackType(exception.__traceback__, frame, -1, line))
-    if type(exception) is Error:
-        # Another goroutine may clear a sentinel's traceback at any moment.
-        g.held = {**(g.held or {}), id(exception): record}
-        in_flight[id(exception)] = _ALONE
-    else:
-        in_flight[id(exception)] = ref(record, partial(in_flight.pop, id(exception))), g
+    top, bottom = _take_index(newer), _take_index(older)
+    *_, last = newer if top.oldest.exception is _SAME else (top.oldest,)
+    last.link = older
+    if not has_in_context(last.exception, older.exception):
+        link_contexts([newer.exception, older.exception])
+    smaller, larger = sorted((top.contexts, bottom.contexts), key=len)
+    for repeated in filter(larger.__contains__, smaller):
+        if (forgotten := bottom.contexts[repeated]) is not None:
+            keep_in_context(newer.exception, forgotten)
+    larger |= smaller
+    newer.context = larger[id(newer.exception)] = newer.exception.__context__
+    newer.index = _Index(bottom.oldest, larger)
 
 
-def start_afresh(sentinel: BaseException) -> None:
-    """Make a sentinel forget its earlier uses, or it would grow with each."""
-    refresh(sentinel)
-    if id(sentinel) in in_flight and (held := current_g().held):
-        held.pop(id(sentinel), None)
-
-
-def aborted_panics(record: PanicRecord) -> Iterator[None]:
-    yield  # This exception replaced an earlier one while deferred calls ran.
-
-
-def record_for(exception: BaseException, g: G, aborted: PanicRecord | None = None) -> PanicRecord:
-    """Return a record for `exception`, linked to those it brought along, then `aborted`."""
-    record = _carried_by(exception, g) if id(exception) in in_flight else None
-    if record is None:
-        return PanicRecord(exception, aborted)
-    for oldest in record:
-        if oldest.exception is _CARRIED:
-            oldest.exception = exception
-    oldest.link = aborted
-    return record
-
-
-def _carried_by(exception: BaseException, g: G) -> PanicRecord | None:
-    if type(exception) is Error:
-        record = g.held.pop(id(exception), None) if g.held else None
-        return None if record is None or _remove_carrier(exception) is False else record
-    carried, owner = in_flight.pop(id(exception), _ALONE)
-    record = None if carried is None else carried()
-    return record if record is not None and _remove_carrier(exception) and owner is g else None
-
-
-def _remove_carrier(exception: BaseException) -> bool | None:
-    """Unlink the carrier, if there is one. Report whether this is still the same flight."""
-    same_flight = True
-    outer, entry = None, exception.__traceback__
-    while entry is not None:
-        code = entry.tb_frame.f_code
-        if code is aborted_panics.__code__:
-            if outer is None:
-                set_traceback(exception, entry.tb_next)
-            else:
-                outer.tb_next = entry.tb_next
-            return same_flight
-        # `raise error` adds an entry and starts afresh. A bare `raise` adds none.
-        caught_here = outer is not None and outer.tb_frame is entry.tb_frame
-        if caught_here or code.co_code[entry.tb_lasti] == _RAISE:
-            same_flight = False
-        outer, entry = entry, entry.tb_next
-    return None
+def _take_index(newest: PanicRecord) -> _Index:
+    index, newest.index = newest.index, None
+    if index is not None:
+        return index
+    records = list(newest)
+    return _Index(records[-1], {id(record.exception): record.context for record in records})

@@ -1,304 +1,312 @@
-"""The one unwinder: what runs next, what `recover()` sees and what propagates.
+"""The one unwinder: an exception's way from the body to `recover()`, or on to the caller.
 
-Sync and async, chained and open-coded scopes all come here as soon as anything fails.
-The owner of a scope drives it like this:
+Sync and async scopes, functions and blocks, successes and panics all use the loop in
+`unwind`. The owner of a scope drives it like this. It raises for itself, which keeps
+`StopIteration` intact and tracebacks short.
 
-    except BaseException:
-        if unwinder.unwind(sys.exception()):
+    try:
+        BODY
+        unwind(scope, None)
+    except BaseException as exception:
+        if unwind(scope, exception):
             raise
-    return unwinder.outcome()
+    return outcome(scope)
+
+The usual panic passes `unwind`, `recover` and `outcome`, in that order. All else happens
+only in a scope that needs it: `endings` has the rarer events, and `awaiting` the awaits.
 """
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Awaitable, Generator
-from contextlib import nullcontext
-from types import CoroutineType, FrameType, coroutine
-from typing import Any, Protocol
-from weakref import proxy, ref
+from collections.abc import Callable
+from sys import _getframe
+from sys import exception as handled_exception
+from types import CoroutineType, FrameType, FunctionType, MethodType
+from typing import TypeVar, overload
 
-from goerr._core import headroom
-from goerr._core.callables import as_pair, failure_in, is_async
-from goerr._core.calls import (
-    ALWAYS,
-    ASYNC_EXIT,
-    EXIT,
-    ON_RAISE,
-    Call,
-    NamedResult,
-    check_result,
-    must_await,
-)
-from goerr._core.cancellation import shield
-from goerr._core.cpython import guarded_in_loops
-from goerr._core.frames import CO_COROUTINE
-from goerr._core.g import G, current_g
-from goerr._core.interrupts import attach_aborted, still_applies
-from goerr._core.notes import show_with
-from goerr._core.raising import handling, hide_frame, link_contexts, throw
-from goerr._core.records import PanicRecord, record_for
+from goerr._core.call_results import check_result, must_await
+from goerr._core.calls import ASYNC_EXIT, EXIT, ON_RAISE
+from goerr._core.cancellation import shielded
+from goerr._core.carrying import in_transit
+from goerr._core.cpython import guarded_from_entry
+from goerr._core.endings import begin_panic, call_failed, cross_boundary, end_panic
+from goerr._core.exceptions import Panic, UsageError, is_goexit
+from goerr._core.frames import CO_COROUTINE, WRAPPER, caller_name, owner_of
+from goerr._core.g import G, current_g, this_thread, thread_g
+from goerr._core.interrupts import attach_aborted
+from goerr._core.raising import hide_frame, keep_handling, throw
+from goerr._core.results import ERROR_SHAPES, as_pair, error_in
+from goerr._core.scope import UNFINISHED, Scope
 
-# The frames that are running deferred calls, each with its goroutine. This is how
-# `recover()` finds its `G`, in a fraction of the time that asking the event loop takes.
-unwinding: dict[FrameType, G] = {}
+T = TypeVar("T")
+U = TypeVar("U")
 
+# A method with this attribute has that called in its place, with the failure, if its scope
+# has failed. That is how `defer(channel.close)` breaks the channel.
+AFTER_FAILURE = "__goerr_after_failure__"
 
-def panic_at(frame: FrameType) -> PanicRecord | None:
-    """Return what the deferred calls that `frame` is running may recover."""
-    g = unwinding.get(frame)
-    return None if g is None else g._panic.get(frame)
+# A frame with this local is running calls as a last resort, because of that exception.
+LAST_RESORT = "_goerr_trouble"
+_EXHAUSTED = (RecursionError, MemoryError)
+
+# The goroutine of each frame that is awaiting a deferred call of a failed scope.
+awaiting_frames: dict[FrameType, G] = {}
 
 
-class Edge(Protocol):
-    """What a boundary does once all its deferred calls have run."""
+@guarded_from_entry
+def unwind(scope: Scope, exception: BaseException | None) -> bool:
+    """Pop and make every pending call. Report whether `exception` simply carries on.
 
-    @property
-    def pairs(self) -> bool:
-        """Whether the caller gets a `(value, err)` pair."""
-
-    def stops(self, exception: Exception) -> bool:
-        """Report whether this boundary recovers the panic."""
-
-    def convert(self, exception: Exception) -> object:
-        """Return the exception to raise instead, or else the scope's result."""
-
-
-class Unwinder:
-    """The pending calls of one scope, and all that has gone wrong in it."""
-
-    # Defaults stand here, so that a scope pays only for what happens to it.
-    g: G
-    calls: list[Call]
-    result: object = None
-    named: NamedResult[Any] | None = None
-    edge: Edge | None = None
-    baseline: int | None = None  # `Task.cancelling()` when the scope began.
-    panic: PanicRecord | None = None  # What is unwinding the scope, newest first.
-    failed = False
-    stopped: BaseException | None = None  # The last failure that no longer propagates.
-    returned_error: BaseException | None = None
-    escaping: BaseException | None = None
-    body: FrameType | None = None  # The wrapped function's frame, on the chained path.
-    awaits = False
-    closing = False  # `close()` is ending the frame, so it cannot suspend.
-    abandoned = False
-
-    def __init__(
-        self,
-        calls: list[Call],
-        result: object = None,
-        named: NamedResult[Any] | None = None,
-        edge: Edge | None = None,
-        baseline: int | None = None,
-    ) -> None:
-        self.calls = calls
-        self.result = result
-        self.named = named
-        self.edge = edge
-        self.baseline = baseline
-
-    @guarded_in_loops
-    def unwind(self, exception: BaseException | None) -> bool:
-        """Run every pending call. Report whether `exception` simply carries on."""
-        borrowed = type(exception) is RecursionError and headroom.borrow()
-        try:
-            first = self._begin(exception)
-            while self.calls:
-                steps = self._next_calls()
-                for _ in steps:  # An await would suspend a frame that is being closed.
-                    self.abandoned = True
-                    steps.close()
-            return self._conclude(first)
-        finally:
-            if borrowed:
-                headroom.give_back()
-
-    @guarded_in_loops
-    async def unwind_async(self, exception: BaseException | None) -> bool:
-        """As `unwind`, awaiting what the calls return."""
-        self.awaits = True
-        if type(exception) is GeneratorExit and _ends_coroutine(exception):
-            self.closing = True
-            return self.unwind(exception)
-        borrowed = type(exception) is RecursionError and headroom.borrow()
-        try:
-            first = self._begin(exception)
-            while self.calls:
-                await self._next_calls()
-            return self._conclude(first)
-        except GeneratorExit:
-            # Closed during a deferred await. The owner will not be resumed, so end here.
-            self.closing = True
-            self.unwind(None)
-            self.outcome()
-            raise
-        finally:
-            if borrowed:
-                headroom.give_back()
-
-    def outcome(self) -> Any:
-        """Return the scope's result, or raise what escapes it."""
-        # Tracebacks hold the owner's frame and so this object: keep nothing.
-        if self.escaping is not None:
-            exception, self.escaping = self.escaping, None
+    In an async scope, stop at a call that must be awaited, and leave it in `unfinished`.
+    This frame is the calls' `argp`: `recover()` finds the scope by it.
+    """
+    try:
+        calls, argp = scope.calls, None
+        if exception is not None:
+            is_alone = scope.latest is None and scope.result is UNFINISHED and not in_transit
             try:
-                throw(exception)
-            except BaseException:
-                hide_frame(exception)
-                raise
-        result = self.result if self.named is None else self.named.value
-        self.result = self.named = None
-        return as_pair(result) if self.edge is not None and self.edge.pairs else result
-
-    def raised(self, exception: BaseException) -> PanicRecord:
-        """Start a panic, Goexit or interrupt. It aborts the one under way."""
-        self.failed = True
-        self.panic = record_for(exception, self.g, self.panic)
-        return self.panic
-
-    def _begin(self, exception: BaseException | None) -> PanicRecord | None:
-        self.g = current_g()
-        if self.result is not None:
-            self._note_result(self.result)
-        return None if exception is None else self.raised(exception)
-
-    def _note_result(self, result: object) -> None:
-        error = failure_in(result)
-        if error is not None and error is not self.returned_error:
-            self.returned_error = self.stopped = error
-            self.failed = True
-
-    def _next_calls(self) -> Any:
-        steps = self._run_calls()
-        if self.panic is None or self.panic.exception is sys.exception():
-            return steps
-        return handling(self.panic.exception, steps)
-
-    @coroutine
-    @guarded_in_loops
-    def _run_calls(self) -> Generator[Any, Any, None]:
-        """Run calls until the panic changes. This frame is their `argp`.
-
-        It is a generator so that one body serves both kinds of scope. Only an async
-        scope ever suspends it.
-        """
-        calls, record, g, argp = self.calls, self.panic, self.g, sys._getframe()
-        # Weakly if it can be suspended, or an abandoned frame would never be collected.
-        links: Any = (ref(self), record and proxy(record)) if self.awaits else (self, record)
-        g._defer[argp], g._panic[argp], unwinding[argp] = links[0], links[1], g
+                if is_alone and isinstance(exception, Exception):
+                    scope.exception = scope.latest = exception
+                else:
+                    begin_panic(scope, exception)
+            except _EXHAUSTED:  # The calls matter more than the records.
+                scope.exception = scope.latest = exception
         try:
-            while calls and self.panic is record:
-                call: Any = calls[-1]
-                fn, args, kwargs, kind = call if type(call) is tuple else (call, (), None, ALWAYS)
-                shown = None if kind == ALWAYS else self._failure()
-                if kind == ON_RAISE and not self.failed:
-                    del calls[-1]
-                    continue
-                if kind >= EXIT and shown is not None:
-                    args = type(shown), shown, shown.__traceback__
+            while calls:
+                fn, args, kw, kind, site = call = calls[-1]
+                if kind or (type(fn) is MethodType and hasattr(fn.__func__, AFTER_FAILURE)):
+                    fn, args = _in_light_of_failure(scope, fn, args, kind)
+                if (latest := scope.latest) is not None:
+                    scope.calls_directly = type(fn) is FunctionType
+                    if argp is None:
+                        try:
+                            panics, argp = thread_g()._panic, _getframe()
+                            panics[argp] = scope
+                        except _EXHAUSTED:
+                            _goerr_trouble = scope.exception
                 try:
-                    # One line, so that no interrupt comes between removal and call.
-                    del calls[-1]; result = fn(*args, **kwargs or {})  # fmt: skip
-                    if kind == ASYNC_EXIT or (self.awaits and kind < EXIT and must_await(result)):
-                        # Awaited from this frame, an `async def` is called directly.
-                        if type(result) is not CoroutineType or not is_async(fn):
-                            result = _indirectly(result)
-                        with (kind < EXIT and shield()) or nullcontext():
-                            result = yield from result
-                    if kind < EXIT and result is not None:
-                        check_result(fn, result)
-                    suppressed = kind >= EXIT and shown is not None and bool(result)
-                except BaseException as exception:
-                    hide_frame(exception)
-                    self.raised(exception)
-                    continue
-                if record is not None and record.recovered:
-                    self.stopped = record.exception
-                    self._end_panic(record)
-                elif suppressed and record is not None:
-                    self._end_panic(record)
-                elif suppressed:
-                    self.stopped = None
-                del result  # An error in it may lead back to this frame.
+                    # Between two lines a debugger or coverage tool runs Python code, where
+                    # Ctrl-C can land. On one line, no call is removed without being made.
+                    if latest is exception or latest is None or latest is handled_exception():
+                        del calls[-1]; result = fn(*args, **kw) if kw else fn(*args)  # fmt: skip
+                    else:
+                        try:
+                            throw(latest)  # It is the only way to set `sys.exception()`.
+                        except BaseException:
+                            keep_handling(latest)
+                            del calls[-1]; result = fn(*args, **kw or {})  # fmt: skip
+                    if result is not None:
+                        if scope.awaits and _is_unfinished(kind, result):
+                            scope.unfinished = fn, kind, site, result  # type: ignore[assignment]
+                            return False
+                        take_result(scope, fn, kind, result)
+                    if scope.recovered:
+                        after_recover(scope)
+                except BaseException as failure:
+                    try:
+                        call_failed(scope, site, failure)
+                    except _EXHAUSTED:
+                        if calls and calls[-1] is call:
+                            raise  # It could not even be made, so trying again is no use.
+                        scope.exception = scope.latest = failure
+                        scope.record, scope.recovered = None, False
         finally:
-            del g._defer[argp], g._panic[argp], unwinding[argp], argp
-
-    def _failure(self) -> BaseException | None:
-        """Return the exception to show a context manager's exit."""
-        if self.named is not None:
-            self._note_result(self.named.value)
-        return self.stopped if self.panic is None else self.panic.exception
-
-    def _end_panic(self, ended: PanicRecord) -> None:
-        """Drop records down to the first Goexit or interrupt that still applies."""
-        record = ended.link
-        while record is not None and not still_applies(record, self.baseline, self.body):
-            record = record.link
-        self.panic = record
-
-    def _conclude(self, first: PanicRecord | None) -> bool:
-        if self.panic is not None and (self.panic is not first or self.returned_error is not None):
-            errors = [record.exception for record in self.panic]
-            link_contexts(errors if self.returned_error is None else [*errors, self.returned_error])
-        if self.edge is not None and self.panic is not None:
-            self._cross(self.edge, self.panic)
-        if self.closing or self.abandoned:
-            self._tell_closer()
-        record = self.panic
-        self.panic = self.stopped = self.returned_error = None
-        if record is None:
+            if argp is not None:
+                panics.pop(argp, None)
+            # A call's traceback leads back to this frame, which must keep and show nothing.
+            call = fn = args = kw = result = argp = latest = None  # type: ignore[assignment]
+        if scope.exception is None:
             return False
-        self.result = self.named = None
-        if record is not first:
-            self.escaping = record.exception
-        if record.link is not None or record.converted is not None:
-            attach_aborted(record, self.g)
-        return record is first
+        if scope.boundary is not None:
+            cross_boundary(scope, scope.boundary)
+        return exception is not None and scope.exception is exception and leave(scope)
+    except _EXHAUSTED:
+        raise
+    except BaseException as interrupt:  # Ctrl-C has landed between two calls.
+        if scope.unfinished is not None:
+            begin_panic(scope, interrupt)
+        elif unwind(scope, interrupt):
+            raise
+        return False
 
-    def _cross(self, edge: Edge, record: PanicRecord) -> None:
-        """Let a boundary recover the panic, as its outermost deferred call would."""
+
+def _in_light_of_failure(
+    scope: Scope, fn: Callable[..., object], args: tuple[object, ...], kind: int
+) -> tuple[Callable[..., object], tuple[object, ...]]:
+    """Return what to call for an exit, a rollback or a channel's `close`, and its arguments."""
+    if (failure := scope.exception) is None:
+        error = None if scope.named is None else error_in(scope.named._value)
+        if error is scope.returned_error is None and issubclass(type(scope.result), ERROR_SHAPES):
+            error = error_in(scope.result)
+        if error is not None and error is not scope.returned_error:
+            scope.returned_error = scope.stopped = error
+        failure = scope.stopped
+    if kind == ON_RAISE and scope.latest is None and scope.returned_error is None:
+        return _skip, args
+    if failure is None:
+        return fn, args
+    if kind >= EXIT:
+        return fn, (type(failure), failure, failure.__traceback__)
+    if type(fn) is MethodType and hasattr(fn.__func__, AFTER_FAILURE):
+        return getattr(fn.__func__, AFTER_FAILURE), (fn.__self__, failure)
+    return fn, args
+
+
+def _is_unfinished(kind: int, result: object) -> bool:
+    if kind >= EXIT:
+        return kind == ASYNC_EXIT
+    return type(result) is CoroutineType or must_await(result)
+
+
+def take_result(scope: Scope, fn: object, kind: int, result: object) -> None:
+    """Act on a call's result other than `None`. By a true one, an exit suppresses the failure."""
+    try:
+        if kind < EXIT:
+            check_result(fn, result)
+        elif scope.exception is None:
+            if scope.stopped is not None and result:
+                scope.stopped = None
+        elif result and not (scope.recovered and isinstance(scope.exception, Exception)):
+            scope.recovered = False
+            end_panic(scope)
+    finally:
+        del fn, result
+
+
+@overload
+def recover() -> object: ...
+@overload
+def recover(kind: type[T], /) -> T | None: ...
+@overload
+def recover(kind: tuple[type[T], type[U]], /) -> T | U | None: ...
+@overload
+def recover(kind: tuple[type[T], ...], /) -> T | None: ...
+def recover(kind: type | tuple[type, ...] | None = None, /) -> object:
+    """Stop the panic and return its value, if called directly by a deferred function.
+
+    Anywhere else, with no panic, or during `goexit()`, return `None`. An interrupt, such
+    as Ctrl-C or a cancellation, is returned but not stopped. Given a type or a tuple of
+    types, stop and return only a panic whose value is an instance of it.
+    """
+    if kind is not None:
+        _require_types(kind)
+    if handled_exception() is None and not awaiting_frames:
+        return None
+    scope: Scope | None
+    try:
+        scope = this_thread.g._panic[_getframe(2)]
+    except (AttributeError, KeyError, ValueError):
+        scope = None
+    if scope is None or not scope.calls_directly:
+        argp = _find_argp(_getframe().f_back)
+        if argp is None or (scope := failed_scope_at(argp)) is None:
+            return _shown_as_last_resort(argp) if kind is None else None
+
+    error, record = scope.exception, scope.record
+    if not isinstance(error, Exception):
+        if record is None or (record := record.pending_panic()) is None:
+            if error is None or kind is not None or is_goexit(error):
+                return None
+            scope.recovered = True
+            return error  # An interrupt, which is only shown.
         error = record.exception
-        if not isinstance(error, Exception) or not edge.stops(error):
-            return
-        self._end_panic(record)
-        resumed = self.panic
-        if resumed is not None and type(resumed.exception) is not GeneratorExit:
-            show_with(resumed.exception, "A deferred call failed meanwhile:", error)
-            resumed.converted = resumed.converted or PanicRecord(error, None)
-        elif isinstance(converted := edge.convert(error), BaseException):
-            link_contexts([converted, error])
-            self.raised(converted)
-        elif resumed is not None:  # `close()` would drop a result, and a note too.
-            self.raised(error)
-        else:
-            self.result, self.named = converted, None
-
-    def _tell_closer(self) -> None:
-        """Raise what `close()` would otherwise swallow along with `GeneratorExit`."""
-        if self.panic is None:
-            lost, older = None, []
-        else:
-            lost, older = self.panic.pending_panic(), [self.panic.exception]
-        if self.abandoned:
-            error: BaseException = RuntimeError(
-                "A coroutine was closed, so a deferred await could not finish. "
-                "Cancel its task, or use `aclose()`, to let deferred calls await."
-            )
-        elif lost is not None and lost is not self.panic:
-            error = lost.exception
-        else:
-            return
-        link_contexts([error, *older])
-        self.raised(error)
+    elif scope.recovered:
+        return None
+    value = error.value if issubclass(type(error), Panic) else error  # type: ignore[union-attr]
+    if kind is not None and not isinstance(value, kind):
+        return None
+    if record is not None:
+        record.recovered = True
+    if record is scope.record:  # And not one that lies under an interrupt.
+        scope.recovered = True
+    return value
 
 
-def _ends_coroutine(exception: GeneratorExit) -> bool:
-    """An async generator may await in `aclose()`. A coroutine that is closed never may."""
-    caught_in = exception.__traceback__
-    return caught_in is not None and bool(caught_in.tb_frame.f_code.co_flags & CO_COROUTINE)
+def after_recover(scope: Scope) -> None:
+    """End the panic, now that the call that recovered it has returned. An interrupt goes on."""
+    scope.recovered = False
+    if isinstance(scope.exception, Exception):
+        scope.stopped, scope.exception = scope.exception, None
+        if scope.record is not None:
+            end_panic(scope)
 
 
-async def _indirectly(awaitable: Awaitable[object]) -> object:
-    """Stand in for the frame that returned `awaitable`: it counts as a level."""
-    return await awaitable
+def outcome(scope: Scope) -> object:
+    """Return the scope's result, or raise what escapes it."""
+    if (exception := scope.exception) is not None:
+        try:
+            leave(scope)
+            throw(exception)
+        except BaseException:
+            hide_frame(exception)
+            del exception
+            raise
+    result = scope.result if scope.named is None else scope.named._value
+    scope.frame = scope.result = scope.named = None  # See `leave`.
+    scope.latest = scope.stopped = scope.returned_error = None
+    if result is UNFINISHED:
+        result = None
+    if scope.boundary is None or scope.boundary.failure is None:
+        return result
+    if issubclass(type(result), ERROR_SHAPES):
+        return as_pair(result, scope.boundary.failure)
+    return result, None
+
+
+def leave(scope: Scope) -> bool:
+    """Send the exception on its way with all that it aborted, and return `True`."""
+    record = scope.record
+    # Tracebacks lead back to the scope, so it keeps nothing.
+    scope.frame = scope.result = scope.named = scope.exception = scope.record = None
+    scope.latest = scope.stopped = scope.returned_error = None
+    if record is not None and (record.link is not None or record.hidden is not None):
+        attach_aborted(record, current_g())
+    return True
+
+
+# Finding `argp` when it is not simply the caller's caller
+
+
+def failed_scope_at(frame: FrameType) -> Scope | None:
+    """Return the scope whose deferred calls `frame` is running, if that has failed."""
+    return (awaiting_frames.get(frame) or thread_g())._panic.get(frame)
+
+
+def _find_argp(caller: FrameType | None) -> FrameType | None:
+    """Return the frame that called `caller`, past goerr's wrappers, if it may hold a panic."""
+    if caller is not None and caller.f_code is unwind.__code__:  # `defer(recover)`
+        if (scope := failed_scope_at(caller)) is not None and scope.exception is not None:
+            return None  # No function stands between it and the panic.
+        caller = owner_of(caller)  # With no panic, it is a call by the one who deferred it.
+    if caller is None:
+        return None
+    argp = caller.f_back
+    while argp is not None and (argp.f_code.co_name == WRAPPER or argp.f_code is shielded.__code__):
+        argp = argp.f_back
+    # A coroutine that runs inside a call, unawaited, is an eager task: another goroutine.
+    is_eager = caller.f_code.co_flags & CO_COROUTINE and argp and argp.f_code is unwind.__code__
+    return None if is_eager else argp
+
+
+def _shown_as_last_resort(argp: FrameType | None) -> object:
+    """With no record nothing can be stopped, but a handler must still not commit."""
+    trouble = handled_exception()
+    if isinstance(trouble, Exception) and not isinstance(trouble, _EXHAUSTED):
+        return None  # Reading a frame's variables has side effects, so avoid it if we can.
+    if argp is None or LAST_RESORT not in argp.f_code.co_varnames:
+        return None
+    return argp.f_locals.get(LAST_RESORT)
+
+
+def _skip(*args: object, **kwargs: object) -> None:
+    """Stands in for the rollback of a scope that has not failed."""
+
+
+def _require_types(kind: type | tuple[type, ...]) -> None:
+    try:
+        isinstance(None, kind)
+    except TypeError:
+        raise UsageError(
+            f"recover() in {caller_name()} needs a type or a tuple of types, but got a "
+            f"{type(kind).__qualname__}. Write `recover(KeyError)` or `recover((A, B))`."
+        ) from None

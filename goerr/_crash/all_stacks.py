@@ -11,7 +11,8 @@ from types import FrameType
 from typing import Any
 
 from goerr._core.frames import WRAPPER, is_internal, outward
-from goerr._core.g import G, asyncio_task, current_g, g_of, running
+from goerr._core.g import G, current_g, g_of, running
+from goerr._core.libraries import asyncio_task
 from goerr._crash.cpython import (
     frames_held_still,
     gil_is_off,

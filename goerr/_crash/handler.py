@@ -9,12 +9,13 @@ from itertools import chain
 from types import FrameType, TracebackType
 from typing import NoReturn, Protocol, TypeAlias
 
+from goerr._core.carrying import record_for
 from goerr._core.exceptions import UsageError, safe_text
 from goerr._core.frames import caller_name, is_internal
 from goerr._core.g import current_g
 from goerr._core.interrupts import take_lost_panic
 from goerr._core.raising import link_contexts
-from goerr._core.records import PanicRecord, record_for
+from goerr._core.records import PanicRecord
 from goerr._crash.exit import end_process
 from goerr._crash.report import fatal_report, lazy_panic_report, other_panics, panic_report
 from goerr._crash.stacks import own_frames, with_lines

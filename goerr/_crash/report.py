@@ -7,7 +7,7 @@ from functools import partial
 from itertools import dropwhile, groupby
 from types import FrameType
 
-from goerr._core.exceptions import Error, Goexit, Panic, panic_value, safe_text
+from goerr._core.exceptions import Goexit, Panic, PlainError, panic_value, safe_text
 from goerr._core.g import G, current_g
 from goerr._core.records import PanicRecord
 from goerr._crash.all_stacks import other_goroutines
@@ -118,7 +118,7 @@ def _go_text(exception: BaseException) -> str:
     kind = error_kind(exception)
     if kind is not None and _is_reworded(exception):
         return f"runtime error: {kind.value}"
-    if kind is not None or isinstance(exception, Error):
+    if kind is not None or isinstance(exception, PlainError):
         return _indented(safe_text(exception))
     return _python_text(exception)
 

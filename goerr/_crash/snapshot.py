@@ -1,15 +1,16 @@
 """`getg`: a read-only view of the current `G`."""
 
 from collections.abc import Callable, Mapping
-from types import MappingProxyType
-from typing import Any, NamedTuple
+from types import FrameType, MappingProxyType
+from typing import NamedTuple
 
 from goerr._core.calls import Call
-from goerr._core.exceptions import Goexit, panic_value
+from goerr._core.exceptions import is_goexit, panic_value
 from goerr._core.g import current_g
+from goerr._core.lookup import scopes_at
 from goerr._core.records import PanicRecord
-from goerr._core.scopes import scopes_at
-from goerr._core.unwinder import panic_at
+from goerr._core.scope import Scope
+from goerr._core.unwinder import failed_scope_at
 from goerr._crash.stacks import own_frames
 
 
@@ -44,22 +45,29 @@ def getg() -> GInfo:
     As in Go, the defers of an open-coded function join the chain only in a panic.
     """
     frames = own_frames()
-    scopes = dict.fromkeys(scope for frame in frames for scope in scopes_at(frame))
-    defers = [_defer_info(call) for scope in scopes for call in reversed(scope.calls)]
+    # A scope that is being unwound is found twice, by its own frame and by its panic.
+    failed = [scope for frame in frames if (scope := failed_scope_at(frame)) is not None]
+    pending = {id(scope.calls): scope.calls for frame in frames for scope in _scopes_at(frame)}
+    defers = [_defer_info(call) for calls in pending.values() for call in reversed(calls)]
     panics = [
         _panic_info(record, aborted=depth > 0)
-        for frame in frames
-        for depth, record in enumerate(panic_at(frame) or ())
+        for scope in failed
+        for depth, record in enumerate(scope.chain() or ())
     ]
     return GInfo(current_g().id, tuple(defers), tuple(panics))
 
 
+def _scopes_at(frame: FrameType) -> list[Scope]:
+    failed = failed_scope_at(frame)
+    return scopes_at(frame) if failed is None else [failed]
+
+
 def _defer_info(call: Call) -> DeferInfo:
-    parts: Any = call if isinstance(call, tuple) else (call, (), {})
-    return DeferInfo(parts[0], parts[1], MappingProxyType(parts[2] or {}))
+    fn, args, kwargs, _, _ = call
+    return DeferInfo(fn, args, MappingProxyType(dict(kwargs or {})))
 
 
 def _panic_info(record: PanicRecord, aborted: bool) -> PanicInfo:
-    goexit = isinstance(record.exception, Goexit)
+    goexit = is_goexit(record.exception)
     arg = None if goexit else panic_value(record.exception)
     return PanicInfo(arg, record.recovered, aborted, goexit)

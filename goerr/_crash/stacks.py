@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from sys import _getframe
 from types import CodeType, FrameType
 
-from goerr._core.frames import WRAPPER, is_internal, outward
-from goerr._core.g import G, Origin, asyncio_task
+from goerr._core.frames import WRAPPED, WRAPPER, is_internal, outward
+from goerr._core.g import G, Origin
+from goerr._core.libraries import asyncio_task
 from goerr._crash.tracebacks import Frames
 
 _KEPT_AT_EACH_END = 50
@@ -16,7 +17,7 @@ ENTRY_POINTS = ("run", "run_job")  # The functions of goerr at which a goroutine
 def own_frames() -> list[FrameType]:
     """Return the current goroutine's frames, innermost first, from our caller's caller on."""
     innermost, task = _getframe(1).f_back, asyncio_task()
-    return down_to_root(innermost, task and getattr(task.get_coro(), "cr_frame", None))
+    return down_to_root(innermost, getattr(task and task.get_coro(), "cr_frame", None))
 
 
 def format_goroutine(g: G, state: str, frames: Frames | None, internal: bool) -> str:
@@ -48,7 +49,7 @@ def _calls(frames: Frames, internal: bool) -> Iterator[tuple[object, CodeType, i
     callee = None
     for frame, line in reversed(frames):
         module, code = frame.f_globals.get("__name__"), frame.f_code
-        fn = frame.f_locals.get("fn") if code.co_name == WRAPPER else None
+        fn = frame.f_locals.get(WRAPPED) if code.co_name == WRAPPER else None
         if fn is not None and fn.__code__ is not callee:
             # A chained function has returned by the time that its deferred calls run, so it
             # has no frame. Go would still show it, so its wrapper's frame stands in.

@@ -4,18 +4,16 @@ from collections.abc import Iterable
 from types import FrameType
 from typing import TypeAlias
 
+from goerr._core.cpython import is_raise_statement
+from goerr._core.raising import traceback_entries
 from goerr._core.records import PanicRecord
-from goerr._core.unwinder import panic_at
+from goerr._core.unwinder import failed_scope_at
 
 Frames: TypeAlias = list[tuple[FrameType, int]]  # With line numbers, outermost first.
 
 
 def traceback_frames(exception: BaseException) -> Frames:
-    frames, entry = [], exception.__traceback__
-    while entry is not None:
-        frames.append((entry.tb_frame, entry.tb_lineno))
-        entry = entry.tb_next
-    return frames
+    return [(entry.tb_frame, entry.tb_lineno) for entry in traceback_entries(exception)]
 
 
 def exceptions_of(newest: PanicRecord) -> Iterable[BaseException]:
@@ -41,7 +39,7 @@ def with_panics(live: Frames) -> Frames:
     pieces: list[Frames] = []
     left: list[Frames] = []
     for frame, line in live:
-        if (record := panic_at(frame)) is not None:
+        if (scope := failed_scope_at(frame)) is not None and (record := scope.chain()) is not None:
             raises = _raises(record)
             pieces += raises
             left += raises
@@ -57,14 +55,15 @@ def _raises(newest: PanicRecord) -> list[Frames]:
     seen: set[FrameType] = set()
     for exception in exceptions_of(newest):
         raises.append([])
-        caller_is_new = False
-        for frame, line in traceback_frames(exception):
-            is_new = frame not in seen
-            if caller_is_new and not is_new:  # It was raised again, and kept its old frames.
+        caller_is_new = after_raise = False
+        for entry in traceback_entries(exception):
+            is_new = entry.tb_frame not in seen
+            # An exception that is raised again keeps its old frames.
+            if after_raise or (caller_is_new and not is_new):
                 raises.append([])
-            raises[-1].append((frame, line))
-            seen.add(frame)
-            caller_is_new = is_new
+            raises[-1].append((entry.tb_frame, entry.tb_lineno))
+            seen.add(entry.tb_frame)
+            caller_is_new, after_raise = is_new and not after_raise, is_raise_statement(entry)
     return raises[::-1]
 
 

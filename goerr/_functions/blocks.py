@@ -1,28 +1,18 @@
 """`scope()`: a scope for one `with` block."""
 
-from sys import _getframe
+from sys import _getframe, exception
 from types import FrameType, TracebackType
 from typing import Any
+from weakref import ref
 
-from goerr._core.calls import run_inline, run_inline_async
-from goerr._core.cpython import guarded_from_entry
+from goerr._core.awaiting import await_calls, unwind_leftovers
+from goerr._core.cpython import cancel_requests, guarded_from_entry
 from goerr._core.exceptions import UsageError
-from goerr._core.frames import CO_SUSPENDABLE
-from goerr._core.g import G, this_thread, thread_g
-from goerr._core.scopes import Scope
-from goerr._core.unwinder import Edge
-
-# Marks code that ends in an `OpenCodedWith`. The bit is that of `from __future__ import
-# division`, which no longer means anything.
-CO_OPEN_CODED_WITH = 0x20000
-_NEEDS_CARE = CO_SUSPENDABLE | CO_OPEN_CODED_WITH
-
-
-class OpenCodedWith(frozenset[int]):
-    """The lines of `with` statements whose verbs were compiled into their function.
-
-    It is the last constant of the code, where a block that is entered there can see it.
-    """
+from goerr._core.frames import CO_ASYNC, CO_SUSPENDABLE
+from goerr._core.g import thread_g
+from goerr._core.lookup import parked
+from goerr._core.scope import Boundary, Scope
+from goerr._core.unwinder import outcome, unwind
 
 
 class scope:
@@ -33,30 +23,13 @@ class scope:
 
     __module__ = "goerr"
 
-    _edge: Edge | None = None
-
-    def __init__(self) -> None:
-        self._open: Any = None  # The `Scope`, while the block runs.
+    _boundary: Boundary | None = None  # `raise_as` has one.
+    _open: Scope | None = None  # While the block runs.
+    _table: dict[Any, Any]  # Where the verbs find it: a `G._defer`, or `parked`.
+    _key: object
 
     def __enter__(self) -> None:
-        frame = _getframe(1)
-        if frame.f_code.co_flags & _NEEDS_CARE or self._open is not None:
-            self._check(frame)
-            if frame.f_code.co_flags & CO_SUSPENDABLE:
-                block = Scope()
-                block.park(frame, False); self._open = block; return  # fmt: skip
-        try:
-            g = this_thread.g
-        except AttributeError:
-            g = thread_g()
-        block, g.spare_block = g.spare_block, None
-        if block is None:
-            block = _new_block(g)
-        chain = g._defer
-        block.key = frame
-        block.home = g
-        block.outer = chain.get(frame)
-        self._open = chain[frame] = block
+        self._begin(_getframe(1), False)
 
     @guarded_from_entry
     def __exit__(
@@ -64,89 +37,81 @@ class scope:
         exc_type: type[BaseException] | None,
         exc: BaseException | None,
         traceback: TracebackType | None,
-    ) -> bool:
+    ) -> bool | None:
         try:
-            block = self._open
-            if exc is None:
-                run_inline(block.calls, None)
-                if block.outer is None and block.home is not None:
-                    # What `close` would do. Nothing has happened to it, so it can serve again.
-                    del block.chain[block.key]; self._open = block.key = None  # fmt: skip
-                    block.home.spare_block, block.home = block, None
+            block: Any = self._open
+            if unwind(block, exc):
                 return False
-            block.edge = self._edge
-            if block.unwind(exc):
-                return False
-        except BaseException as failure:
-            if (block := self._open) is None:
-                raise
-            block.edge = self._edge
-            if block.unwind(failure):
-                raise
         finally:
-            if self._open is not None:
-                self._open.close(); self._open = None  # fmt: skip
+            self._end()
         __tracebackhide__ = True
-        block.outcome()
+        if exc is not None or block.latest is not None:
+            outcome(block)
         return True
 
     async def __aenter__(self) -> None:
-        frame = _getframe(1)
-        if frame.f_code.co_flags & CO_OPEN_CODED_WITH or self._open is not None:
-            self._check(frame)
-        block = Scope()
-        block.edge = self._edge
-        block.park(frame, True); self._open = block  # fmt: skip
+        self._begin(_getframe(1), True)
 
+    @guarded_from_entry
     async def __aexit__(
         self,
         exc_type: type[BaseException] | None,
         exc: BaseException | None,
         traceback: TracebackType | None,
-    ) -> bool:
+    ) -> bool | None:
         try:
-            if exc is None:
-                await run_inline_async(self._open.calls, None)
+            block: Any = self._open
+            if unwind(block, exc) or (block.unfinished and await await_calls(block, exc)):
                 return False
-            if await self._open.unwind_async(exc):
-                return False
-        except BaseException as failure:
-            if await self._open.unwind_async(failure):
-                raise
         finally:
-            block = self._open
-            if block.calls:
-                await block.close_async()
-            block.close()
-            self._open = None
+            self._end()
         __tracebackhide__ = True
-        block.outcome()
+        if exc is not None or block.latest is not None:
+            outcome(block)
         return True
 
-    def __del__(self) -> None:
-        # Ctrl-C can make Python skip the exit: just before `__aexit__` starts, or in a loop
-        # (see `cover_back_edges`). But if the collector got here before closing a generator,
-        # the exit is yet to come.
-        if self._open is not None and self._open.is_linked():
-            self.__exit__(KeyboardInterrupt, KeyboardInterrupt(), None)
-
-    def _check(self, frame: FrameType) -> None:
+    def _begin(self, frame: FrameType, awaits: bool) -> None:
         if self._open is not None:
             raise UsageError(
                 f"{frame.f_code.co_qualname} entered a scope that is already open. Make a "
                 "new one for each block: `with scope():`."
             )
-        last = frame.f_code.co_consts[-1:]
-        if last and type(last[0]) is OpenCodedWith and frame.f_lineno in last[0]:
-            raise UsageError(
-                f"{frame.f_code.co_qualname} entered a scope that it got from elsewhere, so "
-                "the verbs in the block are already bound to the function. Write "
-                "`with scope():` in place."
-            )
+        flags = frame.f_code.co_flags
+        block = Scope(
+            [], frame, self._boundary, cancel_requests() if flags & CO_ASYNC else None, awaits
+        )
+        block.is_block = True
+        table: Any
+        key: object
+        entry: object
+        if flags & CO_SUSPENDABLE:
+            table, key, entry = parked, id(frame), ref(block)
+        else:
+            table, key, entry = thread_g()._defer, frame, block
+        if key in table:
+            block.outer = table[key]
+        self._table, self._key, self._open, table[key] = table, key, block, entry
 
+    def _end(self) -> None:
+        block = self._open
+        if block is None:
+            return
+        try:
+            if block.calls or block.unfinished:
+                unwind_leftovers(block, exception() or KeyboardInterrupt())
+        finally:
+            if block.outer is None:
+                self._table.pop(self._key, None)
+            else:
+                self._table[self._key] = block.outer
+            self._open = self._key = None
 
-def _new_block(g: G) -> Scope:
-    block = Scope()
-    block.calls, block.chain = [], g._defer
-    block.code = block.body = block.named = block.result = None
-    return block
+    def __del__(self) -> None:
+        if self._open is None:
+            return
+        entry = self._table.get(self._key)
+        if entry is None or (isinstance(entry, ref) and entry() is None):
+            # The collector is about to close the generator, so the exit is yet to come.
+            self._table.pop(self._key, None)
+        else:
+            self._end()  # Ctrl-C has made Python skip the exit. See `cover_back_edges`.

@@ -9,53 +9,50 @@ from collections.abc import Awaitable, Callable, Coroutine
 from types import CoroutineType
 from typing import Any, NamedTuple, Never, ParamSpec, Protocol, TypeAlias, TypeVar, cast, overload
 
-from goerr._core.callables import (
-    BOUNDARY_MARK,
-    as_pair,
-    code_flags,
-    reject_uncallable,
-)
-from goerr._core.calls import must_await
-from goerr._core.cancellation import baseline_requests
-from goerr._core.exceptions import UsageError, panic_value, safe_text
+from goerr._core.call_results import is_awaitable
+from goerr._core.callables import code_flags, reject_uncallable
+from goerr._core.cpython import cancel_requests
+from goerr._core.exceptions import UsageError, error_tree, panic_value, safe_text
 from goerr._core.frames import CO_ASYNC_GENERATOR, CO_GENERATOR, caller_name, name_of
-from goerr._core.handover import Panicked, hand_over
 from goerr._core.panics import panic
 from goerr._core.raising import set_cause
-from goerr._core.unwinder import Unwinder
+from goerr._core.results import BoundaryFailure, Failure, as_pair
+from goerr._core.scope import Scope
+from goerr._core.unwinder import outcome, unwind
+from goerr._functions.annotations import Result
 from goerr._functions.blocks import scope
 from goerr._functions.gofunc import F, decorate
-from goerr.errors import _tree
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-# With `None` in place of `Any`, checkers would reject a use of `value` after `if err:`.
-Result: TypeAlias = tuple[T, None] | tuple[Any, Exception]
 Only: TypeAlias = type | tuple[type, ...] | None
 
 
-class _Edge(NamedTuple):
-    """Turns a panic into an `error_type`, or into a `(None, err)` result without one."""
+class _ToPair(NamedTuple):
+    """The boundary of `@boundary` and `catch`, which turns a panic into `(None, err)`."""
 
     only: Only
-    error_type: type[Exception] | None = None
-    pairs: bool = True
+    failure: type[Failure]
 
     def stops(self, exception: Exception) -> bool:
-        if isinstance(exception, UsageError):
-            return False
-        if self.error_type is not None and isinstance(exception, self.error_type):
-            return False
-        only = self.only
-        return only is None or any(
-            isinstance(error, only) or isinstance(panic_value(error), only)
-            for error in _tree(exception)
-        )
+        return _is_wanted(exception, self.only)
 
-    def convert(self, exception: Exception) -> object:
-        if self.error_type is None:
-            return None, exception
+    def convert(self, exception: Exception) -> Failure:
+        return self.failure((None, exception))
+
+
+class _ToException(NamedTuple):
+    """The boundary of `raise_as`, which turns a panic into an `error_type`."""
+
+    only: Only
+    error_type: type[Exception]
+    failure: None = None
+
+    def stops(self, exception: Exception) -> bool:
+        return not isinstance(exception, self.error_type) and _is_wanted(exception, self.only)
+
+    def convert(self, exception: Exception) -> Exception:
         try:
             error = self.error_type(safe_text(exception))
         except Exception as problem:
@@ -68,7 +65,16 @@ class _Edge(NamedTuple):
         return error
 
 
-_CATCH_ALL = _Edge(None, None)
+def _is_wanted(exception: Exception, only: Only) -> bool:
+    if isinstance(exception, UsageError):
+        return False
+    return only is None or any(
+        isinstance(error, only) or isinstance(panic_value(error), only)
+        for error in error_tree(exception)
+    )
+
+
+_CATCH_ALL = _ToPair(None, Failure)
 
 
 # The first overload takes what checkers would otherwise mistake for an async function:
@@ -94,15 +100,15 @@ def boundary(
 def boundary(fn: Callable[P, T], /) -> Callable[P, Result[T]]: ...
 @overload
 def boundary(*, only: Only = None) -> _BoundaryDecorator: ...
-def boundary(fn: Any = ..., /, *, only: Only = None) -> Any:
+def boundary(fn: object = ..., /, *, only: Only = None) -> object:
     """Make a `@gofunc` that returns `(value, None)`, or `(None, err)` after a panic.
 
     With `only`, convert just the panics whose value is of that type or wraps one.
     Interrupts, `Goexit` and `UsageError` always pass through.
     """
-    edge = _Edge(_checked_only(only, "boundary"), None)
+    to_pair = _ToPair(_checked_only(only, "boundary"), BoundaryFailure)
 
-    def decorator(fn: Any) -> Any:
+    def decorator(fn: object) -> object:
         if isinstance(fn, type):
             raise UsageError(
                 f"@boundary needs a function, but got the class {fn.__qualname__}. To convert "
@@ -113,9 +119,7 @@ def boundary(fn: Any = ..., /, *, only: Only = None) -> Any:
                 f"@boundary cannot return a pair from {name_of(fn)}, which is a generator. "
                 "Use `@raise_as(YourError)`."
             )
-        decorated = decorate(fn, edge, "boundary")
-        setattr(getattr(decorated, "__func__", decorated), BOUNDARY_MARK, True)
-        return decorated
+        return decorate(fn, to_pair, "boundary")
 
     return decorator if fn is ... else decorator(fn)
 
@@ -129,17 +133,15 @@ class raise_as(scope):
     __module__ = "goerr"
 
     def __init__(self, error_type: type[Exception], /, *, only: Only = None) -> None:
-        super().__init__()
         if not (isinstance(error_type, type) and issubclass(error_type, Exception)):
             raise UsageError(
                 f"raise_as() in {caller_name()} needs an Exception class, but got "
                 f"{name_of(error_type)}. Write `@raise_as(YourError)`."
             )
-        self._edge = _Edge(_checked_only(only, "raise_as"), error_type, pairs=False)
+        self._boundary = _ToException(_checked_only(only, "raise_as"), error_type)
 
     def __call__(self, fn: F, /) -> F:
-        decorated: F = decorate(fn, self._edge, "raise_as(...)")
-        return decorated
+        return cast("F", decorate(fn, self._boundary, "raise_as(...)"))
 
 
 def _checked_only(only: Only, verb: str) -> Only:
@@ -156,26 +158,24 @@ def _checked_only(only: Only, verb: str) -> Only:
 def catch(fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Result[T]:
     """Call `fn` and return `(value, None)`, or `(None, err)` if it panics."""
     __tracebackhide__ = True
-    if not callable(fn):
-        reject_uncallable("catch", fn)
     try:
-        value: Any = fn(*args, **kwargs)
-    except Exception:
-        failure: Any = hand_over([], Panicked, None, _CATCH_ALL)
-        if failure is Panicked:
+        if not callable(fn):
+            reject_uncallable("catch", fn)
+        value: object = fn(*args, **kwargs)
+        if type(value) is CoroutineType:
+            value.close()
+            raise UsageError(
+                f"catch() in {caller_name()} cannot wait for {name_of(fn)}, which is async. "
+                "Write `await catch_async(fn, arg)`."
+            )
+    except Exception as exception:
+        if unwind(caught := Scope([], None, _CATCH_ALL), exception):
             raise
-        try:
-            return cast("Result[T]", failure)
-        finally:
-            del failure  # Its traceback holds this frame.
-    if type(value) is not CoroutineType:
-        result: Result[T] = as_pair(value)
-        return result
-    value.close()
-    raise UsageError(
-        f"catch() in {caller_name()} cannot wait for {name_of(fn)}, which is async. "
-        "Write `await catch_async(fn, arg)`."
-    )
+    else:
+        return cast("Result[T]", as_pair(value, Failure))
+    finally:
+        del fn, args, kwargs  # The traceback holds this frame, and would show them.
+    return cast("Result[T]", outcome(caught))
 
 
 @overload
@@ -184,22 +184,21 @@ async def catch_async(
 ) -> Result[T]: ...
 @overload
 async def catch_async(fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Result[T]: ...
-async def catch_async(fn: Any, /, *args: Any, **kwargs: Any) -> Any:
+async def catch_async(fn: Callable[..., object], /, *args: object, **kwargs: object) -> object:
     """As `catch`, awaiting what `fn` returns if it can be awaited."""
     __tracebackhide__ = True
-    if not callable(fn):
-        reject_uncallable("catch_async", fn)
-    baseline = baseline_requests()
+    baseline = cancel_requests()
     try:
+        if not callable(fn):
+            reject_uncallable("catch_async", fn)
         value = fn(*args, **kwargs)
-        if hasattr(type(value), "__await__") or must_await(value):
-            value = await value
-        return as_pair(value)
+        return as_pair(await value if is_awaitable(value) else value, Failure)
     except Exception as exception:
-        unwinder = Unwinder([], edge=_CATCH_ALL, baseline=baseline)
-        if unwinder.unwind(exception):
+        if unwind(caught := Scope([], None, _CATCH_ALL, baseline), exception):
             raise
-    return unwinder.outcome()
+    finally:
+        del fn, args, kwargs
+    return outcome(caught)
 
 
 def must(result: Result[T], /) -> T:

@@ -1,18 +1,21 @@
 """The chained path: a wrapper that gives each call a scope.
 
-The wrappers run in the user's globals, where frameworks resolve string annotations. So
-they reach goerr only through the variables that their factories close over.
+The wrappers run in the user's globals, where frameworks resolve string annotations. So they
+use no global and no builtin, which the user's module could shadow, but only the variables
+that they close over. The user's function is a default argument instead, because a reloader
+such as IPython's can replace defaults but not a closure.
 """
 
 from __future__ import annotations
 
 import sys
-from collections.abc import AsyncGenerator, Generator
-from sys import _getframe
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Generator
+from functools import cache
 from types import FrameType, FunctionType
 from typing import Any
 
-from goerr._core.calls import run_inline, run_inline_async
+from goerr._core import awaiting, unwinder
+from goerr._core.cpython import cancel_requests, cover_back_edges
 from goerr._core.frames import (
     CO_ASYNC_GENERATOR,
     CO_COROUTINE,
@@ -20,156 +23,221 @@ from goerr._core.frames import (
     CO_ITERABLE_COROUTINE,
 )
 from goerr._core.g import thread_g
-from goerr._core.scopes import Scope
-from goerr._core.unwinder import Edge
+from goerr._core.lookup import park, parked
+from goerr._core.raising import hide_frame
+from goerr._core.scope import Boundary, Scope
+from goerr._functions.verbs import store_result
+
+_safe_in_loops = cache(cover_back_edges)  # There are only four wrappers.
 
 
-def chain(fn: FunctionType, edge: Edge | None) -> FunctionType:
+def chain(fn: FunctionType, boundary: Boundary | None) -> FunctionType:
     """Return a wrapper of the same kind as `fn`."""
     flags = fn.__code__.co_flags
+    wrapper: Callable[..., object]
     if flags & CO_COROUTINE:
-        wrapper = _wrap_coroutine(fn, edge)
+        wrapper = _wrap_coroutine(fn, boundary)
     elif flags & CO_GENERATOR:
-        wrapper = _wrap_generator(fn, edge)
+        wrapper = _wrap_generator(fn, boundary)
     elif flags & CO_ASYNC_GENERATOR:
-        wrapper = _wrap_async_generator(fn, edge)
+        wrapper = _wrap_async_generator(fn, boundary)
     else:
-        wrapper = _wrap_function(fn, edge)
-    code = wrapper.__code__
+        wrapper = _wrap_function(fn, boundary)
+    code = _safe_in_loops(wrapper.__code__)
     if flags & CO_ITERABLE_COROUTINE:
         code = code.replace(co_flags=code.co_flags | CO_ITERABLE_COROUTINE)
-    return FunctionType(code, fn.__globals__, fn.__name__, None, wrapper.__closure__)
+    chained = FunctionType(code, fn.__globals__, fn.__name__, None, wrapper.__closure__)
+    chained.__kwdefaults__ = wrapper.__kwdefaults__
+    return chained
 
 
-def _wrap_function(fn: Any, edge: Edge | None) -> Any:
-    new_scope, getframe, this_thread, inline = Scope, _getframe, thread_g, run_inline
-    code, pairs = fn.__code__, edge is not None and edge.pairs
+def _wrap_function(fn: FunctionType, boundary: Boundary | None) -> Callable[..., object]:
+    new_scope, getframe, this_thread, store = Scope, sys._getframe, thread_g, store_result
+    unwind, outcome, finish, anything = unwinder.unwind, unwinder.outcome, _finish, BaseException
 
-    def gofunc_wrapper(*args: Any, **kwargs: Any) -> Any:
+    def gofunc_wrapper(*args: object, gofunc_body: Any = fn, **kwargs: object) -> object:
         __tracebackhide__ = True
-        scope = new_scope()
-        calls = scope.calls = []
-        scope.code = code
-        scope.body = scope.named = scope.result = scope.key = scope.outer = None
-        chain = this_thread()._defer
-        frame: Any = getframe()
+        scope, scopes, frame = new_scope([], None, boundary), this_thread()._defer, getframe()
         try:
-            chain[frame] = scope
-            result = scope.result = fn(*args, **kwargs)
-            match result:
-                case [*_]:  # It may be a failure. This is the quickest test for a sequence.
-                    pass
-                case _ if scope.named is None:
-                    inline(calls, None)
-                    return (result, None) if pairs else result
-            scope.edge = edge
-            if scope.returned(result):
-                inline(calls, scope.named)
-            if calls:
-                scope.unwind(None)
-        except BaseException as exception:
-            scope.edge = edge
-            if scope.unwind(exception):
+            scopes[frame] = scope
+            try:
+                scope.result = gofunc_body(*args, **kwargs)
+            finally:
+                del args, kwargs  # Tracebacks hold this frame, and would show them.
+            if scope.named is not None:
+                store(scope, scope.named)
+            if scope.calls:
+                unwind(scope, None)
+        except anything as exception:
+            if unwind(scope, exception):
                 raise
         finally:
-            if calls:
-                scope.close()
-            scope.body = None
-            frame = chain.pop(frame, None)  # A frame that holds itself is never freed.
-        return scope.outcome()
+            if scope.calls:
+                finish(scope)
+            scopes.pop(frame, None)
+            del frame  # A frame that holds itself is freed only by the collector.
+        return outcome(scope)
 
     return gofunc_wrapper
 
 
-def _wrap_generator(fn: Any, edge: Edge | None) -> Any:
-    new_scope, inline = _parked_scope, run_inline
+def _wrap_coroutine(
+    fn: FunctionType, boundary: Boundary | None
+) -> Callable[..., Coroutine[Any, Any, object]]:
+    new_scope, store, finish = _parked_scope, store_result, _finish
+    unwind, outcome, anything = unwinder.unwind, unwinder.outcome, BaseException
+    await_calls = awaiting.await_calls
 
-    def gofunc_wrapper(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
+    async def gofunc_wrapper(*args: object, gofunc_body: Any = fn, **kwargs: object) -> object:
         __tracebackhide__ = True
-        body = fn(*args, **kwargs)
-        scope = new_scope(body.gi_frame, edge, False)
         try:
-            if scope.returned((yield from body)):
-                inline(scope.calls, scope.named)
-            if scope.calls:
-                scope.unwind(None)
-        except BaseException as exception:
-            if scope.unwind(exception):
+            body = gofunc_body(*args, **kwargs)
+        finally:
+            del args, kwargs
+        scope, key = new_scope(body.cr_frame, boundary, True)
+        try:
+            scope.result = await body
+            if scope.named is not None:
+                store(scope, scope.named)
+            if scope.calls and not unwind(scope, None) and scope.unfinished:
+                await await_calls(scope, None)
+        except anything as exception:
+            if unwind(scope, exception) or (
+                scope.unfinished and await await_calls(scope, exception)
+            ):
                 raise
         finally:
-            scope.close()
-        return scope.outcome()
+            finish(scope, key)
+        return outcome(scope)
 
     return gofunc_wrapper
 
 
-def _wrap_coroutine(fn: Any, edge: Edge | None) -> Any:
-    new_scope, inline = _parked_scope, run_inline_async
+# The wrappers of generators pass each value on by hand. `yield from` would close the body
+# before the wrapper could park its scope again, and would drop what the body then returns.
+# Values go through `inbox`, since a variable would keep one alive across the `yield`.
 
-    async def gofunc_wrapper(*args: Any, **kwargs: Any) -> Any:
+
+def _wrap_generator(
+    fn: FunctionType, boundary: Boundary | None
+) -> Callable[..., Generator[object, object, object]]:
+    new_scope, store, finish, forward = _parked_scope, store_result, _finish, _forward
+    unwind, outcome, anything, stop = (
+        unwinder.unwind,
+        unwinder.outcome,
+        BaseException,
+        StopIteration,
+    )
+
+    def gofunc_wrapper(
+        *args: object, gofunc_body: Any = fn, **kwargs: object
+    ) -> Generator[object, object, object]:
         __tracebackhide__ = True
-        body = fn(*args, **kwargs)
-        scope = new_scope(body.cr_frame, edge, True)
         try:
-            if scope.returned(await body):
-                await inline(scope.calls, scope.named)
-            if scope.calls:
-                await scope.unwind_async(None)
-        except BaseException as exception:
-            if await scope.unwind_async(exception):
-                raise
+            body = gofunc_body(*args, **kwargs)
         finally:
-            if scope.calls:
-                await scope.close_async()
-            scope.close()
-        return scope.outcome()
-
-    return gofunc_wrapper
-
-
-def _wrap_async_generator(fn: Any, edge: Edge | None) -> Any:
-    new_scope, first_step = _parked_scope, _first_step
-
-    async def gofunc_wrapper(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
-        __tracebackhide__ = True
-        body = fn(*args, **kwargs)
-        scope = new_scope(body.ag_frame, edge, True)
+            del args, kwargs
+        scope, key = new_scope(body.gi_frame, boundary, False)
         try:
-            step = first_step(body)
+            inbox: list[object] = [None]
+            step = send = body.send
             while True:
                 try:
-                    item = await step
-                except StopAsyncIteration:
-                    break
-                finally:
-                    del step  # It may hold an exception whose traceback holds this frame.
-                try:
-                    step = body.asend((yield item))
-                except BaseException as thrown:  # `GeneratorExit` too: that is `aclose()`.
-                    step = body.athrow(thrown)
+                    inbox.append((yield step(inbox.pop())))
+                    step = send
+                except anything as raised:
+                    if body.gi_frame is not None:
+                        step, inbox = body.throw, [forward(raised, scope)]
+                    elif raised.__class__ is stop:
+                        scope.result = raised.value
+                        break
+                    else:
+                        raise
+            if scope.named is not None:
+                store(scope, scope.named)
             if scope.calls:
-                await scope.unwind_async(None)
-        except BaseException as exception:
-            if await scope.unwind_async(exception):
+                unwind(scope, None)
+        except anything as exception:
+            if unwind(scope, exception):
                 raise
         finally:
-            if scope.calls:
-                await scope.close_async()
-            scope.close()
-        scope.outcome()
+            finish(scope, key)
+        return outcome(scope)
 
     return gofunc_wrapper
 
 
-def _parked_scope(body: FrameType, edge: Edge | None, awaits: bool) -> Scope:
-    scope = Scope()
-    scope.park(body, awaits)
-    scope.code, scope.body, scope.edge = body.f_code, body, edge
-    return scope
+def _wrap_async_generator(
+    fn: FunctionType, boundary: Boundary | None
+) -> Callable[..., AsyncGenerator[object, object]]:
+    new_scope, first_step, finish, forward = _parked_scope, _first_step, _finish, _forward
+    unwind, outcome, anything = unwinder.unwind, unwinder.outcome, BaseException
+    await_calls = awaiting.await_calls
+    stop = StopAsyncIteration
+
+    async def gofunc_wrapper(
+        *args: object, gofunc_body: Any = fn, **kwargs: object
+    ) -> AsyncGenerator[object, object]:
+        __tracebackhide__ = True
+        try:
+            body = gofunc_body(*args, **kwargs)
+        finally:
+            del args, kwargs
+        scope, key = new_scope(body.ag_frame, boundary, True)
+        try:
+            inbox = [first_step(body)]
+            while True:
+                try:
+                    inbox.append(body.asend((yield await inbox.pop())))
+                except anything as raised:
+                    if body.ag_frame is not None and not body.ag_running:
+                        inbox = [body.athrow(forward(raised, scope))]
+                    elif raised.__class__ is stop:
+                        break
+                    else:
+                        raise
+            scope.result = None
+            if scope.named is not None:
+                scope.named._value = None
+            if scope.calls and not unwind(scope, None) and scope.unfinished:
+                await await_calls(scope, None)
+        except anything as exception:
+            if unwind(scope, exception) or (
+                scope.unfinished and await await_calls(scope, exception)
+            ):
+                raise
+        finally:
+            finish(scope, key)
+        outcome(scope)
+
+    return gofunc_wrapper
 
 
-def _first_step(body: AsyncGenerator[Any, Any]) -> Any:
-    """Start `body` unseen by the event loop, which would close both layers at once."""
+def _parked_scope(body: FrameType, boundary: Boundary | None, awaits: bool) -> tuple[Scope, int]:
+    scope = Scope([], body, boundary, cancel_requests() if awaits else None, awaits)
+    return scope, park(scope)
+
+
+def _forward(thrown: BaseException, scope: Scope) -> BaseException:
+    """Prepare to throw into the body what was thrown into its wrapper."""
+    park(scope)  # The collector clears weak references before it closes a generator.
+    hide_frame(thrown)
+    return thrown
+
+
+def _finish(scope: Scope, key: int = 0) -> None:
+    try:
+        if scope.calls or scope.unfinished:
+            awaiting.unwind_leftovers(scope, sys.exception())
+    finally:
+        parked.pop(key, None)
+
+
+def _first_step(body: AsyncGenerator[object, object]) -> Awaitable[object]:
+    """Start `body` unseen by the event loop, which would close both layers at once.
+
+    The hooks belong to this thread, and no other code runs in it before they are back.
+    """
     hooks = sys.get_asyncgen_hooks()
     try:
         sys.set_asyncgen_hooks(firstiter=None, finalizer=_leave_to_wrapper)
@@ -178,5 +246,5 @@ def _first_step(body: AsyncGenerator[Any, Any]) -> Any:
         sys.set_asyncgen_hooks(*hooks)
 
 
-def _leave_to_wrapper(body: AsyncGenerator[Any, Any]) -> None:
+def _leave_to_wrapper(body: AsyncGenerator[object, object]) -> None:
     """The wrapper is being finalized too, and will close its body."""

@@ -1,52 +1,59 @@
 """Enter a context manager exactly as `with` does, keeping its exit for later."""
 
-import operator
+from _thread import LockType, RLock
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from types import FunctionType, MethodType
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
+from goerr._core.cpython import call_uninterrupted
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import caller_name
 
+T = TypeVar("T")
 
-class _Caller:
-    """`call[fn]` is `fn()`, but Python looks for signals only after a call.
-
-    So, as in `with`, Ctrl-C cannot land between taking a lock and recording its release.
-    """
-
-    __getitem__: Any = staticmethod(operator.call)
+# `with` looks its methods up on the type alone. These have no attributes of their own, so
+# the usual, quicker lookup finds the same.
+_LOCKS = frozenset({LockType, RLock})
 
 
-_call = _Caller()
-
-
-def entered(manager: Any) -> tuple[Any, Any]:
+def entered(manager: AbstractContextManager[T, Any]) -> tuple[T, Callable[..., object]]:
     """Return the value for `as`, and the bound `__exit__`."""
     try:
-        enter, leave = manager.__enter__, manager.__exit__
-        ordinary = enter.__self__ is manager is leave.__self__
-    except AttributeError:
-        ordinary = False
-    if not ordinary:
+        if type(manager) in _LOCKS:
+            leave = manager.__exit__
+            return call_uninterrupted[manager.__enter__], leave
         enter, leave = _special_method(manager, "__enter__"), _special_method(manager, "__exit__")
-    return _call[enter], leave
+        return call_uninterrupted[enter], leave
+    except BaseException:
+        manager = enter = leave = None  # type: ignore[assignment]  # See `verbs`.
+        raise
 
 
-async def entered_async(manager: Any) -> tuple[Any, Any]:
+async def entered_async(
+    manager: AbstractAsyncContextManager[T, Any],
+) -> tuple[T, Callable[..., Awaitable[object]]]:
     """Return the value for `as`, and the bound `__aexit__`."""
-    enter, leave = _special_method(manager, "__aenter__"), _special_method(manager, "__aexit__")
-    return await enter(), leave
+    try:
+        enter, leave = _special_method(manager, "__aenter__"), _special_method(manager, "__aexit__")
+        return await enter(), leave
+    except BaseException:
+        manager = enter = leave = None  # type: ignore[assignment]
+        raise
 
 
-def _special_method(manager: object, name: str) -> Any:
+def _special_method(manager: object, name: str) -> Callable[..., Any]:
     """Look `name` up on the type alone, as the interpreter does."""
-    for cls in type(manager).__mro__:
-        method = cls.__dict__.get(name)
-        if method is not None:
+    kind = type(manager)
+    for cls in kind.__mro__:
+        if name in (attributes := cls.__dict__):
+            method = attributes[name]
             if type(method) is FunctionType:
                 return MethodType(method, manager)
+            if method is None:  # A subclass has opted out.
+                break
             bind = getattr(type(method), "__get__", None)
-            return method if bind is None else bind(method, manager, type(manager))
+            return method if bind is None else bind(method, manager, kind)  # type: ignore[no-any-return]
     _reject(manager, name)
 
 

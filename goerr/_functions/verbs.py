@@ -1,27 +1,31 @@
-"""`defer` and its kin. Open-coded functions call the `push_*` halves directly."""
+"""`defer` and its kin. Open-coded functions call the `push_*` halves directly.
 
+A traceback shows each frame's variables to error trackers, which hide secrets by name. So
+a frame here that an exception leaves first deletes what the user gave it.
+"""
+
+import sys
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
-from sys import _getframe
 from typing import Any, NoReturn, ParamSpec, TypeVar
 
 from goerr._core.callables import reject_uncallable
-from goerr._core.calls import (
-    ALWAYS,
-    ASYNC_EXIT,
-    EXIT,
-    NO_EXCEPTION,
-    ON_RAISE,
-    Call,
-    NamedResult,
-)
+from goerr._core.calls import ALWAYS, ASYNC_EXIT, EXIT, NO_EXCEPTION, ON_RAISE, Call, Site
+from goerr._core.cpython import ended_without_a_value
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import caller_name
-from goerr._core.scopes import Scope, scope_of
+from goerr._core.lookup import callers_scope
+from goerr._core.results import NamedResult, bare_return_drops_value, reject_bare_return
+from goerr._core.scope import UNFINISHED, Scope
 from goerr._functions.managers import entered, entered_async
+
+# mypy: disable-error-code="union-attr"
+# `callers_scope` has given the scope its frame.
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+_END = sys.maxsize
 
 
 def defer(fn: Callable[P, object], /, *args: P.args, **kwargs: P.kwargs) -> Any:
@@ -30,22 +34,28 @@ def defer(fn: Callable[P, object], /, *args: P.args, **kwargs: P.kwargs) -> Any:
     The arguments are evaluated now, and the calls run last in, first out. Returns `fn`,
     so `@defer` on a `def` defers a closure.
     """
-    try:  # As `_callers_scope`, less the cost of a call.
-        scope = scope_of(_getframe(1))
-    except ValueError:
-        scope = None
-    if scope is None:
-        _no_scope("defer")
-    if not callable(fn):
-        reject_uncallable("defer", fn)
-    scope.calls.append((fn, args, kwargs, ALWAYS) if args or kwargs else fn)
-    return fn
+    try:
+        scope = callers_scope("defer")
+        if not callable(fn):
+            reject_uncallable("defer", fn)
+        scope.calls.append((fn, args, kwargs, ALWAYS, scope.frame.f_lasti))
+        return fn
+    except BaseException:
+        del fn, args, kwargs
+        raise
 
 
 def defer_on_raise(fn: Callable[P, object], /, *args: P.args, **kwargs: P.kwargs) -> Any:
     """As `defer`, but call `fn` only if the scope has failed before its turn."""
-    scope = _callers_scope("defer_on_raise")
-    return push_call(scope.calls, ON_RAISE, fn, *args, **kwargs)
+    try:
+        scope = callers_scope("defer_on_raise")
+        if not callable(fn):
+            reject_uncallable("defer_on_raise", fn)
+        scope.calls.append((fn, args, kwargs, ON_RAISE, scope.frame.f_lasti))
+        return fn
+    except BaseException:
+        del fn, args, kwargs
+        raise
 
 
 def enter(manager: AbstractContextManager[T, Any], /) -> T:
@@ -53,21 +63,25 @@ def enter(manager: AbstractContextManager[T, Any], /) -> T:
 
     If the scope has failed, the exit is shown that exception, even once it is recovered.
     """
-    scope = _callers_scope("enter")
-    value: T = push_exit(scope.calls, manager)
-    return value
+    try:
+        scope = callers_scope("enter")
+        return push_exit(scope.calls, scope.frame.f_lasti, manager)
+    finally:
+        del manager
 
 
 async def enter_async(manager: AbstractAsyncContextManager[T, Any], /) -> T:
     """As `enter`, for what `async with` takes."""
-    scope = _callers_scope("enter_async")
-    if not scope.awaits:
-        raise UsageError(
-            f"enter_async() in {caller_name()} is in a scope that cannot await the exit. "
-            "Write `async with scope():`."
-        )
-    value: T = await push_async_exit(scope.calls, manager)
-    return value
+    try:
+        scope = callers_scope("enter_async")
+        if not scope.awaits:
+            raise UsageError(
+                f"enter_async() in {caller_name()} is in a scope that cannot await the exit. "
+                "Write `async with scope():`."
+            )
+        return await push_async_exit(scope.calls, scope.frame.f_lasti, manager)
+    finally:
+        del manager
 
 
 def named_result(initial: T, /) -> NamedResult[T]:
@@ -76,57 +90,62 @@ def named_result(initial: T, /) -> NamedResult[T]:
     `return x` stores `x` in `.value`, the deferred calls run, and the function returns
     `.value`.
     """
-    scope = _callers_scope("named_result")
-    if scope.code is None:
+    scope = callers_scope("named_result")
+    if scope.is_block:
         raise UsageError(
             f"named_result() in {caller_name()} is inside a `with` block, which has no "
             "result. Call it before the block, in a function decorated with `@gofunc`."
         )
     if scope.named is not None:
         reject_second_result()
-    named: NamedResult[T]
-    named = scope.named = NamedResult()
-    named.value = initial
+    named: NamedResult[Any] = NamedResult(initial)
+    scope.named = named
     return named
 
 
-def push_call(calls: list[Call], kind: int, fn: Any, /, *args: Any, **kwargs: Any) -> Any:
+def store_result(scope: Scope, named: NamedResult[object]) -> None:
+    """Store what the body of a chained function has returned in its named result."""
+    if scope.result is None and bare_return_drops_value(named):
+        assert scope.frame is not None
+        if ended_without_a_value(scope.frame):
+            scope.result = UNFINISHED
+            reject_bare_return()
+    named._value = scope.result
+
+
+def push_call(
+    calls: list[Call], site: Site, kind: int, fn: object, /, *args: object, **kwargs: object
+) -> object:
     if not callable(fn):
+        del calls, args, kwargs
         reject_uncallable("defer" if kind == ALWAYS else "defer_on_raise", fn)
-    calls.append((fn, args, kwargs, kind))
+    calls.append((fn, args, kwargs, kind, site))
     return fn
 
 
-def push_exit(calls: list[Call], manager: Any) -> Any:
-    # One line, so that no interrupt comes between entering and recording the exit.
-    value, leave = entered(manager); calls.append((leave, NO_EXCEPTION, None, EXIT))  # fmt: skip
-    return value
+def push_exit(calls: list[Call], site: Site, manager: AbstractContextManager[T, Any]) -> T:
+    try:
+        # One line with no call after the entering, so that Ctrl-C cannot come between that
+        # and the recording of the exit.
+        calls[_END:] = [((both := entered(manager))[1], NO_EXCEPTION, None, EXIT, site)]
+        return both[0]
+    finally:
+        del calls, manager
 
 
-async def push_async_exit(calls: list[Call], manager: Any) -> Any:
-    rest: Any = NO_EXCEPTION, None, ASYNC_EXIT
-    value, leave = await entered_async(manager); calls.append((leave, *rest))  # fmt: skip
-    return value
+async def push_async_exit(
+    calls: list[Call], site: Site, manager: AbstractAsyncContextManager[T, Any]
+) -> T:
+    rest = NO_EXCEPTION, None, ASYNC_EXIT, site
+    try:
+        calls[_END:] = [((both := await entered_async(manager))[1], *rest)]
+        return both[0]
+    finally:
+        del calls, manager
 
 
 def reject_second_result() -> NoReturn:
     raise UsageError(
         f"named_result() was called twice in one call of {caller_name()}. Call it once, "
         "and keep several values in a tuple: `result = named_result((0, None))`."
-    )
-
-
-def _callers_scope(verb: str) -> Scope:
-    try:
-        return scope_of(_getframe(2)) or _no_scope(verb)
-    except ValueError:  # No Python code called the verb.
-        _no_scope(verb)
-
-
-def _no_scope(verb: str) -> NoReturn:
-    raise UsageError(
-        f"{verb}() found no scope in {caller_name()}. Put `@gofunc` directly on "
-        f"that `def`, below any other decorator, or use `with scope():`. Call {verb}() there "
-        "by name: a helper, lambda, generator expression, task or thread cannot use the "
-        "scope of its caller."
     )

@@ -1,11 +1,11 @@
 """Turn all that went wrong in a `Group` into the one exception that leaves its block."""
 
+from goerr._core.carrying import record_for
 from goerr._core.exceptions import is_goexit
 from goerr._core.g import current_g
 from goerr._core.interrupts import attach_aborted
 from goerr._core.notes import show_with
 from goerr._core.raising import link_contexts
-from goerr._core.records import record_for
 from goerr._goroutines.channel_errors import ChanBroken, wraps_chan_broken
 from goerr.errors import as_
 

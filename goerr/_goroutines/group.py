@@ -15,7 +15,8 @@ from goerr._core.callables import is_async
 from goerr._core.cpython import guarded_from_entry
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import caller_name, name_of
-from goerr._core.g import Origin, asyncio_task
+from goerr._core.g import Origin
+from goerr._core.libraries import asyncio_task
 from goerr._goroutines.goroutine import (
     cancellation,
     origin_of_caller,

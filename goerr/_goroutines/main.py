@@ -9,11 +9,12 @@ from signal import SIGINT, SIGTERM
 from types import CoroutineType
 from typing import Any, NoReturn, ParamSpec, TypeVar, overload
 
+from goerr._core.carrying import record_for
 from goerr._core.cpython import guarded_in_loops
 from goerr._core.exceptions import UsageError, is_goexit
 from goerr._core.frames import caller_name, name_of
 from goerr._core.g import current_g, running
-from goerr._core.records import PanicRecord, record_for
+from goerr._core.records import PanicRecord
 from goerr._crash.cpython import interrupt_trio
 from goerr._crash.exit import end_process
 from goerr._crash.handler import delaying, goroutine_failed

@@ -2,8 +2,8 @@
 
 import threading
 
+from goerr._core.carrying import record_for
 from goerr._core.g import current_g
-from goerr._core.records import record_for
 from goerr._crash.handler import (
     fails_running_test,
     goroutine_exited,

@@ -8,12 +8,14 @@ from types import CoroutineType
 from typing import Any
 
 from goerr._core.callables import returned_error
-from goerr._core.cancellation import cancel_requests, is_asyncio_cancellation
+from goerr._core.cancellation import is_asyncio_cancellation
+from goerr._core.carrying import record_for
+from goerr._core.cpython import cancel_requests
 from goerr._core.exceptions import is_goexit
 from goerr._core.g import current_g
 from goerr._core.interrupts import take_lost_panic
 from goerr._core.raising import hide_frame, throw
-from goerr._core.records import PanicRecord, record_for
+from goerr._core.records import PanicRecord
 from goerr._crash.report import panic_report
 from goerr._crash.stderr import write_stderr
 from goerr._goroutines.callbacks import Callbacks

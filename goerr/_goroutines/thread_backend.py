@@ -52,9 +52,9 @@ class ThreadBackend:
 
     def _parent_is_unwinding_a_signal(self) -> bool:
         """Report whether Ctrl-C is running deferred calls in the body, on its way to the block."""
-        for frame, panic in self._parent_panics.copy().items():
+        for frame, scope in self._parent_panics.copy().items():
             with suppress(ReferenceError):  # An abandoned coroutine's, as it is collected.
                 is_new = frame not in self._earlier_panics
-                if is_new and any(is_signal(record.exception) for record in panic or ()):
+                if is_new and any(is_signal(record.exception) for record in scope.record or ()):
                     return True
         return False

@@ -21,7 +21,8 @@ from typing import TYPE_CHECKING, Any
 
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import caller_name
-from goerr._core.g import G, current_g, g_of, trio_task
+from goerr._core.g import G, current_g, g_of
+from goerr._core.libraries import trio_task
 from goerr._goroutines.cancel_scope import CancelScope, finish_cancelling, scopes_around
 from goerr._goroutines.goroutine import SIGNAL_CHECK_SECONDS, cancellation, running_loop
 

@@ -1,6 +1,7 @@
 """Misuse gets a `UsageError` that names the cause and shows the fix."""
 
 import re
+from functools import cache
 
 import pytest
 
@@ -27,7 +28,8 @@ MISTAKES = [
     (lambda: boundary(async_generator), "is a generator", "@raise_as(YourError)"),
     (lambda: boundary(staticmethod(generator)), "is a generator", "@raise_as(YourError)"),
     (lambda: boundary(KeyError), "got the class KeyError", "@boundary(only=KeyError)"),
-    (lambda: boundary(property(coroutine)), "is of type property", "directly on the `def`"),
+    (lambda: boundary(property(coroutine)), "is of type property", "below `@property`"),
+    (lambda: boundary(cache(len)), "is of type _lru_cache_wrapper", "Call it from a plain `def`"),
     (lambda: boundary(only=ERR), "got KeyError('k')", "only=YourError"),
     (lambda: boundary(only=[KeyError]), "a tuple of types", "only=(OneError, OtherError)"),
     (lambda: raise_as(OSError, only="KeyError"), "raise_as(only=...)", "only=YourError"),

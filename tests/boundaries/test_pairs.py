@@ -29,7 +29,7 @@ from tests.boundaries.edges import EmptyError, FrozenError, InnerError, PackageE
 from tests.support import contexts, fail, finish
 
 
-@pytest.mark.parametrize("value", [7, None, (1, 2), (None, None), ValueError("only a value")])
+@pytest.mark.parametrize("value", [7, None, (1, 2), (None, None), [ValueError("only data")]])
 def test_a_return_gives_the_value_and_none(pair_of, value):
     assert pair_of(lambda: value) == (value, None)
 

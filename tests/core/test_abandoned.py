@@ -7,7 +7,7 @@ import weakref
 import pytest
 
 from goerr import defer, gofunc, scope
-from goerr._core import scopes
+from goerr._core.lookup import parked
 from goerr.runtime import getg
 
 pytestmark = pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
@@ -28,7 +28,7 @@ def test_async_generators_that_cannot_finish_their_defers_do_not_pile_up(in_a_cy
         defer(Never)
         yield 1
 
-    before = set(scopes._parked)
+    before = set(parked)
     holders = [[] for _ in range(50)]
     for holder in holders:
         holder.append(numbers(holder if in_a_cycle else None))
@@ -37,14 +37,14 @@ def test_async_generators_that_cannot_finish_their_defers_do_not_pile_up(in_a_cy
     gc.collect()
     gc.collect()  # Closing one in a cycle revives it, until its await is collected in turn.
     assert ran == ["ran"] * 50
-    assert set(scopes._parked) <= before
+    assert set(parked) <= before
 
 
 def test_a_scope_that_has_died_at_a_frames_address_hides_nothing(monkeypatch):
     ran = []
 
     def haunted(value):
-        monkeypatch.setitem(scopes._parked, id(sys._getframe(1)), weakref.ref(Never()))
+        monkeypatch.setitem(parked, id(sys._getframe(1)), weakref.ref(Never()))
         return value
 
     with scope():

@@ -81,21 +81,17 @@ def test_a_verb_that_arrives_at_run_time_is_never_dropped(path):
             work(defer)
 
 
-def test_a_block_that_arrives_at_run_time_is_never_ignored(path):
+def test_a_block_that_arrives_at_run_time_takes_the_verbs_inside_it():
     log = []
 
     @gofunc
     def work(block):
-        with block:
-            defer(log.append, "block")
+        with nullcontext(), block, nullcontext():
+            defer(log.append, "deferred")
         log.append("after")
 
-    if path == "chained":
-        work(scope())
-        assert log == ["block", "after"]
-    else:
-        with pytest.raises(UsageError, match=r"work.*`with scope\(\):` in place"):
-            work(scope())
+    work(scope()), work(nullcontext())
+    assert log == ["deferred", "after", "after", "deferred"]
 
 
 def helper():

@@ -59,16 +59,16 @@ def test_recovered_panics_leave_memory_flat_with_gc_off(no_gc):
     assert gc.collect() < 100
 
 
-def test_a_cleanup_has_room_after_a_recursion_error():
-    depths, limit = [], sys.getrecursionlimit()
+def test_a_recursion_error_leaves_the_limit_alone():
+    limits, limit = [], sys.getrecursionlimit()
 
     def descend():
         descend()
 
     with pytest.raises(RecursionError), scope():
-        defer(lambda: depths.append(sys.getrecursionlimit() - limit))
+        defer(lambda: limits.append(sys.getrecursionlimit()))
         descend()
-    assert (depths, sys.getrecursionlimit()) == ([100], limit)
+    assert limits == [limit]
 
 
 def nested(depth, action):

@@ -8,10 +8,10 @@ import pytest
 
 import goerr
 from goerr import defer, gofunc, scope
-from goerr._core import scopes
+from goerr._core.awaiting import await_calls
 from goerr._core.g import thread_g
-from goerr._core.handover import hand_over
-from goerr._core.unwinder import Unwinder, unwinding
+from goerr._core.lookup import parked
+from goerr._core.unwinder import awaiting_frames, unwind
 from goerr.runtime import getg
 from tests.faults.interrupting import at_every_line, with_signals
 from tests.faults.loops import unguarded_loops
@@ -49,7 +49,7 @@ def test_at_every_line_of_goerr(call, ending):
 def test_with_real_signals(call, ending):
     def linked():
         g = thread_g()
-        return {*g._defer, *g._panic, *unwinding, *scopes._parked}
+        return {*g._defer, *g._panic, *awaiting_frames, *parked}
 
     before = linked()
     assert +with_signals(call, ending, 200) == {"tried": 200}
@@ -140,8 +140,6 @@ def test_a_signal_in_a_loop_inside_nested_blocks():
     assert log == ["inner", "outer"]
 
 
-@pytest.mark.parametrize(
-    "fn", [hand_over, Unwinder.unwind, Unwinder.unwind_async, Unwinder._run_calls, goerr.run]
-)
+@pytest.mark.parametrize("fn", [unwind, await_calls, goerr.run])
 def test_goerrs_own_loops_keep_a_signal_inside_their_try(fn):
     assert unguarded_loops(fn.__code__) == []

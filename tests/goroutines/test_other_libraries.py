@@ -81,7 +81,7 @@ def test_under_gevent_goroutines_are_greenlets(tmp_path, imports, free_threaded)
     source = f"""
         from gevent.monkey import patch_all as patch
         {imports}
-        goerr._core.g._FREE_THREADED_BUILD = {free_threaded}
+        goerr._core.libraries._FREE_THREADED_BUILD = {free_threaded}
         import time
         from goerr import Group, defer, go, gofunc, panic, recover, runtime
 
@@ -120,7 +120,7 @@ def test_a_free_threaded_build_gives_no_thread_a_greenlet(monkeypatch):
 
     monkeypatch.setattr(greenlet, "getcurrent", watched)
     if not sysconfig.get_config_var("Py_GIL_DISABLED"):
-        monkeypatch.setattr("goerr._core.g._FREE_THREADED_BUILD", True)
+        monkeypatch.setattr("goerr._core.libraries._FREE_THREADED_BUILD", True)
 
     def work():
         catch(panic, "boom")
@@ -141,7 +141,7 @@ def test_a_free_threaded_build_still_tells_a_thread_from_its_greenlets(tmp_path)
         def ids():
             return [getg().id, *(greenlet(getg).switch().id for _ in range(2)), getg().id]
 
-        goerr._core.g._FREE_THREADED_BUILD = True
+        goerr._core.libraries._FREE_THREADED_BUILD = True
         print(goerr.go(ids).result())
         """
     done = run_program(tmp_path, source)

@@ -146,13 +146,18 @@ def test_a_plan_does_not_outlive_its_code(tmp_path):
     assert len(_plans) == before
 
 
-def test_nothing_is_written_or_warned_again(tmp_path):
-    source = UNDECORATED + "        return log is 1, '\\d'\n"
-    with warnings.catch_warnings(action="ignore"):
-        module = load(write_program(tmp_path, source))
+def test_nothing_is_written_and_generated_code_raises_no_warning(tmp_path):
+    module = load(write_program(tmp_path, UNDECORATED))
     names, files = dict(vars(module)), list(tmp_path.rglob("*"))
     assert defer_mode(gofunc(module.work)).open_coded
     assert (vars(module), list(tmp_path.rglob("*"))) == (names, files)
+
+
+def test_a_function_with_a_syntax_warning_works_whatever_the_filters(tmp_path):
+    with warnings.catch_warnings(action="ignore"):
+        module = load(write_program(tmp_path, UNDECORATED + "        return log is 1\n"))
+    with warnings.catch_warnings(action="error"):
+        assert gofunc(module.work)([]) is False
 
 
 REPORTS_ITS_MODE = """

@@ -11,35 +11,36 @@ from typing import NamedTuple
 from unittest import mock
 
 from goerr import Goexit, Panic, defer, goexit, panic, recover, scope
-from goerr._core import panics, unwinder
+from goerr._core import endings, unwinder
 from goerr._core.g import current_g
-from goerr._core.records import PanicRecord
+from goerr._core.scope import Scope
 
 
 def _recover_at_any_depth():
     def newest_argp(caller):
-        return next((at for at, record in reversed(current_g()._panic.items()) if record), None)
+        failed = reversed(current_g()._panic.items())
+        return next((at for at, scope in failed if scope.exception is not None), None)
 
-    return mock.patch.object(panics, "_argp", newest_argp)
+    return mock.patch.object(unwinder, "_find_argp", newest_argp)
 
 
 def _recover_again_and_again():
-    slot = PanicRecord.recovered
+    slot = Scope.recovered
 
-    def read(record):
-        return sys._getframe(1).f_code is not recover.__code__ and slot.__get__(record)
+    def read(scope):
+        return sys._getframe(1).f_code is not recover.__code__ and slot.__get__(scope)
 
-    return mock.patch.object(PanicRecord, "recovered", property(read, slot.__set__))
+    return mock.patch.object(Scope, "recovered", property(read, slot.__set__))
 
 
 def _resume(change):
     """Change which older records go on unwinding once a newer panic is recovered."""
-    original = unwinder.still_applies
+    original = endings.still_applies
 
     def applies(record, *context):
         return change(record, original(record, *context))
 
-    return mock.patch.object(unwinder, "still_applies", applies)
+    return mock.patch.object(endings, "still_applies", applies)
 
 
 def _never_abort():
@@ -51,14 +52,14 @@ def _lose_goexit():
 
 
 def _unwind_oldest_first():
-    original = unwinder.Unwinder.raised
+    slot = Scope.latest
 
-    def raised(self, *arguments):
-        if not self.failed:
-            self.calls.reverse()
-        return original(self, *arguments)
+    def write(scope, exception):
+        if exception is not None and slot.__get__(scope) is None:
+            scope.calls.reverse()
+        slot.__set__(scope, exception)
 
-    return mock.patch.object(unwinder.Unwinder, "raised", raised)
+    return mock.patch.object(Scope, "latest", property(slot.__get__, write))
 
 
 def _helper_recovers(see):

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import sys
 from functools import partial
 
 import pytest
@@ -141,14 +142,16 @@ def test_a_panic_with_no_known_place_on_the_stack_is_shown_after_it():
     def second():
         panic("b")
 
-    async def main(recovers):
+    async def main(forgets):
         async with scope():
             defer(second)
+            if forgets:  # Then no frame of `main` shows where the first panic belongs.
+                defer(lambda: forget_callers(sys.exception()))
             defer(first)
             await asyncio.sleep(0)
-            if recovers:  # Then the unwinder calls `first`, and leaves no frame of `main`.
-                defer(lambda: recover())
-                panic("ended")
+
+    def forget_callers(exception):
+        exception.__traceback__ = exception.__traceback__.tb_next
 
     assert functions(crash_report(partial(main, False))) == ["second", "first", "main"]
     report = crash_report(partial(main, True))

@@ -2,43 +2,31 @@
 
 from dataclasses import dataclass, field
 
-from goerr._core.calls import ALWAYS
-
-MAX_SLOTS = 8  # As in Go. The code that clears them grows with the square.
+MAX_SLOTS = 8  # As in Go. Each adds to the code, and so to the time of decorating.
 
 
 @dataclass(frozen=True)
-class Site:
-    """One use of a verb, as the text of its arguments: each a local or a literal."""
+class Slot:
+    """One use of a verb, as the text of its arguments: each a variable or a literal."""
 
-    number: int
+    name: str  # Of the variable that holds its function, or `None` while it is not pending.
     kind: int
+    line: int
     positional: list[str]
     keywords: dict[str, str]
-
-    @property
-    def slot(self) -> str:
-        return f"@fn{self.number}"
+    minds_failure: bool  # What to call depends on whether the scope has failed.
 
     def call(self) -> str:
-        """Write the call of the slot, as the user would have."""
+        """Write the call, as the user would have."""
         keywords = [f"{name}={value}" for name, value in self.keywords.items()]
-        return f"{self.slot}({', '.join(self.positional + keywords)})"
+        return f"{self.name}({', '.join(self.positional + keywords)})"
 
-    def compact_record(self, fn: str) -> str:
-        """As `record`, but bind a lone argument: a method is half the size and twice as fast."""
-        if self.kind != ALWAYS or len(self.positional) != 1 or self.keywords:
-            return self.record(fn)
-        (argument,) = self.positional
-        return f"{self.record(fn)} if {argument} is None else $MethodType({fn}, {argument})"
-
-    def record(self, fn: str) -> str:
-        """Write a `Call` of `fn`, for the stack or the unwinder."""
-        if self.kind == ALWAYS and not self.positional and not self.keywords:
-            return fn
+    def record(self) -> str:
+        """Write its `Call`, for the unwinder."""
         positional = "".join(f"{value}, " for value in self.positional)
         keywords = ", ".join(f"{name!r}: {value}" for name, value in self.keywords.items())
-        return f"({fn}, ({positional}), {f'{{{keywords}}}' if keywords else None}, {self.kind})"
+        keywords = f"{{{keywords}}}" if keywords else "None"
+        return f"({self.name}, ({positional}), {keywords}, {self.kind}, {-self.line})"
 
 
 @dataclass
@@ -49,11 +37,12 @@ class Layout:
     than the slots.
     """
 
-    slots: list[Site] = field(default_factory=list)
+    slots: list[Slot] = field(default_factory=list)
     has_stack: bool = False
     has_named_result: bool = False
-    body_awaits: bool = False
-    watches_failure: bool = False  # Some call depends on whether the scope has failed.
+    may_return_error: bool = False  # Some `return` has a value that is not a literal.
+    may_abort_return: bool = False  # Some `return` is in a `try` or `with`, which may yet raise.
+    temporaries: set[str] = field(default_factory=set)  # What else the rewritten body assigns.
 
     @property
     def has_sites(self) -> bool:

@@ -1,45 +1,78 @@
-"""Guess which of goerr's verbs an expression names.
-
-A guess is enough: each rewritten site checks the name when it runs, and calls whatever
-else it finds there.
-"""
+"""What the names in a function mean: which are goerr's verbs, and which never change."""
 
 import ast
-import sys
+from collections import Counter
 from types import FunctionType, ModuleType
 
+from goerr._core.cpython import lazy_import_target
 from goerr._functions import verbs
-from goerr._functions.blocks import scope
 
 VERBS = ("defer", "defer_on_raise", "enter", "enter_async", "named_result")
-BLOCKS = ("scope", "raise_as")
 
-_NAMES = {id(getattr(verbs, name)): name for name in VERBS}
+_VERB_NAMES = {getattr(verbs, name): name for name in VERBS}
+
+
+class _Unbound(str):
+    """The name of something that will be imported later, or defined further down."""
 
 
 class Resolver:
+    """Guesses which verb an expression names.
+
+    A guess is enough: each rewritten site checks the name when it runs, and calls whatever
+    else it finds there.
+    """
+
     def __init__(self, fn: FunctionType) -> None:
         code = fn.__code__
-        self._locals = {*code.co_varnames, *code.co_cellvars}
+        self.locals = {*code.co_varnames, *code.co_cellvars}
         self._cells = dict(zip(code.co_freevars, fn.__closure__ or (), strict=True))
         self._globals = fn.__globals__
 
     def verb(self, node: ast.expr) -> str | None:
-        """Return the name of the verb, or "scope" for any kind of block."""
         value = self._value(node)
-        if issubclass(type(value), type) and issubclass(value, scope):  # type: ignore[arg-type]
-            return "scope"
-        return _NAMES.get(id(value))
+        if type(value) is _Unbound:
+            return str(value) if value in VERBS else None
+        return _VERB_NAMES.get(value) if type(value) is FunctionType else None
 
     def _value(self, node: ast.expr) -> object:
         if isinstance(node, ast.Attribute):
-            module = self._value(node.value)
-            return vars(module).get(node.attr) if type(module) is ModuleType else None
-        if not isinstance(node, ast.Name) or node.id in self._locals:
+            owner = self._value(node.value)
+            if type(owner) is ModuleType:
+                return _look_up(vars(owner), node.attr)
+            return _Unbound(node.attr) if type(owner) is _Unbound else None
+        if not isinstance(node, ast.Name) or node.id in self.locals:
             return None
-        name = node.id
+        if node.id not in self._cells:
+            return _look_up(self._globals, node.id)
         try:
-            return self._cells[name].cell_contents if name in self._cells else self._globals[name]
-        except (KeyError, ValueError):  # It may be imported further down.
-            goerr = sys.modules["goerr"]
-            return goerr if name == "goerr" else vars(goerr).get(name)
+            return self._cells[node.id].cell_contents
+        except ValueError:
+            return _Unbound(node.id)
+
+
+def _look_up(namespace: dict[str, object], name: str) -> object:
+    if name not in namespace:
+        return _Unbound(name)
+    target = lazy_import_target(value := namespace[name])
+    return value if target is None else _Unbound(target.rpartition(".")[2])
+
+
+def bound_once(nodes: list[ast.AST]) -> set[str]:
+    """Return the names that only one of `nodes` binds. Those of inner scopes count too."""
+    bindings: list[str | None] = []
+    for node in nodes:
+        if type(node) is ast.Name:
+            if type(node.ctx) is not ast.Load:
+                bindings.append(node.id)
+        elif type(node) is ast.arg:
+            bindings.append(node.arg)
+        elif type(node) is ast.alias:
+            bindings.append(node.asname or node.name.partition(".")[0])
+        elif type(node) is ast.Global or type(node) is ast.Nonlocal:
+            bindings += node.names * 2
+        elif type(node) is ast.MatchMapping:
+            bindings.append(node.rest)
+        elif "name" in node._fields:  # A `def`, a `class`, an `except ... as` or a pattern.
+            bindings.append(vars(node)["name"])
+    return {name for name, count in Counter(bindings).items() if name and count == 1}

@@ -1,201 +1,263 @@
 """The code around an open-coded body. Every function gets this one shape:
 
-    result = Panicked; slots = None
+    slots = None
     try:
         while True:
-            BODY                    # `return x` is now `returned = x; break`
-            returned = None; break
-        result = returned
-        run the calls inline, and return
+            BODY                    # `return x` is now `result = x; break`
+            result = None; break
+        make the calls inline, and return
     except:
         hand the pending calls to the unwinder
 
-None of Go's rules are here: the inline code runs only while nothing has failed.
+None of Go's rules are here: the inline calls are made only while nothing has failed.
 """
 
 import ast
+import sys
 from textwrap import indent
+from types import CodeType
 from typing import Any
 
 from goerr._core.calls import ALWAYS, ASYNC_EXIT, EXIT, ON_RAISE
-from goerr._core.frames import CO_ASYNC_GENERATOR, CO_COROUTINE
-from goerr._core.unwinder import Edge
+from goerr._core.cpython import has_await, has_loop
+from goerr._core.frames import CO_ASYNC, CO_ASYNC_GENERATOR
+from goerr._core.scope import Boundary
 from goerr._functions.opencode.fragments import def_line, fragment
-from goerr._functions.opencode.layout import Layout
+from goerr._functions.opencode.layout import Layout, Slot
 from goerr._functions.opencode.source import Function
 
 _SHAPE = """
 try:
-    while True:
-        @returned = None
-        break
-    @result = @returned
+{body}
 {inline}
 except:
-{unwind}
+    try:
+{hand_over}
+    except:
+        try:
+{last_resort}
+        finally:
+            {forget}
+    if @value:
+        {forget}
+        raise
+    try: {finish} $outcome(@scope)
+    except: $hide_def_line(); raise
+    finally: {forget}
 """
 
 _AWAIT = "if @value is not None and (@fn := $to_await(@value)) is not None: @value = await @fn"
+_TAKE_BACK = "if @scope is not None: @calls = @scope.calls; @scope = None"
 
-# If the stack is too full for the unwinder, or an interrupt strikes inside it, the frame
-# makes the calls itself, as `finally` would. It may call no Python code of goerr's.
+# If there is no stack or no memory for the unwinder, or an interrupt strikes on the way to
+# it, the frame makes the calls itself, as `finally` would. It may call no Python code of goerr's.
 _LAST_RESORT = """
+{take_back}
 while @calls:
-    @failure = $exception()
-    @fn = @calls[-1] if $type(@calls[-1]) is $tuple else (@calls[-1], (), None, 0)
-    @value = $exc_info() if @fn[3] >= {exit} else @fn[1]
+    @trouble = $exception()
+    @fn = @calls[-1]
+    del @calls[-1]
     try:
-        del @calls[-1]
-        @value = @fn[0](*@value, **@fn[2] or {{}})
+        @value = @fn[0](*$exc_info() if @fn[3] >= {exit} else @fn[1], **@fn[2] or {{}})
         {wait}
     except $BaseException as @value:
-        if @value is not @failure:
-            $__setattr__(@value, "__context__", @failure.__context__)
-            $__setattr__(@failure, "__context__", @value)
-@value = None  # It may be an error whose traceback holds this frame.
+        if @value is not @trouble:
+            $__setattr__(@value, "__context__", @trouble.__context__)
+            $__setattr__(@trouble, "__context__", @value)
 """
 
 
-def wrap_body(function: Function, layout: Layout, flags: int, edge: Edge | None) -> None:
+def wrap_body(
+    function: Function, layout: Layout, code: CodeType, boundary: Boundary | None
+) -> None:
     """Put the scaffold around the body of `function`, whose sites are rewritten."""
-    writer = _Writer(layout, flags, edge)
+    writer = _Writer(layout, code, boundary)
     has_docstring = ast.get_docstring(function, clean=False) is not None
     docstring, body = function.body[:has_docstring], function.body[has_docstring:]
 
-    shape: Any = fragment(writer.shape(), def_line(function))[0]
-    once, *inline = shape.body
+    outer: Any = fragment(writer.shape(), def_line(function))[0]
+    once = outer.body[0].body[0] if layout.may_abort_return else outer.body[0]
     # What comes before the body is on its first line, so it adds no step in a debugger.
     start = body[0] if body else once
-    always = ast.copy_location(ast.Constant(True), start)
-    once = ast.copy_location(ast.While(always, body + once.body, []), start)
-    guarded = ast.copy_location(ast.Try([once, *inline], shape.handlers, [], []), start)
-    function.body = [*docstring, *fragment(writer.prologue(), start), guarded]
+    for node in (outer, outer.body[0], once, once.test):
+        ast.copy_location(node, start)
+    if sys.version_info < (3, 13) and has_loop(code):
+        # These raise a signal one instruction before a loop's top, which must be in the `try`.
+        body[:0] = fragment("@value = None", start)
+    once.body[:0] = body
+    function.body = [*docstring, *fragment(writer.prologue(), start), outer]
 
 
 class _Writer:
     """Writes the scaffold as text, with only the parts that this function needs."""
 
-    def __init__(self, layout: Layout, flags: int, edge: Edge | None) -> None:
+    def __init__(self, layout: Layout, code: CodeType, boundary: Boundary | None) -> None:
         self._layout = layout
-        self._edge = edge
-        self._is_async = bool(flags & (CO_COROUTINE | CO_ASYNC_GENERATOR))
-        self._returns = not flags & CO_ASYNC_GENERATOR
-        self._may_hand_over = layout.has_stack or layout.watches_failure
+        self._boundary = boundary
+        self._is_async = bool(code.co_flags & CO_ASYNC)
+        self._returns = not code.co_flags & CO_ASYNC_GENERATOR
         # Only an await can use up a cancellation, and only what runs later can recover.
-        lone_call = len(layout.slots) == 1 and not layout.has_stack and edge is None
-        self._needs_baseline = self._is_async and (layout.body_awaits or not lone_call)
+        lone_call = len(layout.slots) == 1 and not layout.has_stack and boundary is None
+        self._needs_baseline = self._is_async and (has_await(code) or not lone_call)
         self._named = "@named" if layout.has_named_result else "None"
         self._result = "@result"
         if layout.has_named_result:
-            self._result = "(@result if @named is None else @named.value)"
+            self._result = "(@result if @named is None else @named._value)"
+        # Whether calls may need the unwinder though no exception has been raised.
+        self._minds_failure = any(slot.minds_failure for slot in layout.slots)
+        may_fail = layout.may_return_error or layout.has_named_result
+        self._may_hand_over = layout.has_stack or (self._minds_failure and may_fail)
 
     def prologue(self) -> str:
-        lines = ["@result = $Panicked", self._clear(0)]
+        lines = ["@result = $UNFINISHED", *(f"{slot.name} = None" for slot in self._layout.slots)]
         if self._may_hand_over:
-            lines.append("@calls = []" if self._layout.has_stack else "@calls = ()")
+            lines.append(self._no_calls())
         if self._layout.has_named_result:
             lines.append("@named = None")
         if self._needs_baseline:
-            lines.append("@baseline = $baseline_requests()")
+            lines.append("@baseline = $cancel_requests()")
         return "\n".join(lines)
 
     def shape(self) -> str:
-        inline, unwind = _block(self._inline(), 1), _block(self._unwind(), 1)
-        return _SHAPE.format(inline=inline, unwind=unwind)
+        return _SHAPE.format(
+            body=_block(self._body(), 1),
+            inline=_block(self._inline(), 1),
+            hand_over=_block(self._hand_over(), 2),
+            last_resort=_block(self._last_resort(), 3),
+            finish="return" if self._returns else "",
+            forget=self._forget(),
+        )
+
+    # While nothing has failed
+
+    def _body(self) -> list[str]:
+        """Write the loop that the body goes into, at its top."""
+        layout = self._layout
+        no_value = "$UNFINISHED" if layout.has_named_result else "None"
+        once = f"while True:\n    @result = {no_value}\n    break"
+        if layout.may_abort_return:
+            once = f"try:\n{_block([once], 1)}\nexcept: @result = $UNFINISHED; raise"
+        if not layout.has_named_result:
+            return [once]
+        bare_return = "$bare_return(@named)" if self._returns else "None"
+        store = "if @named is not None: @named._value = @result"
+        return [once, f"if @result is $UNFINISHED: @result = {bare_return}", store]
 
     def _inline(self) -> list[str]:
         layout = self._layout
-        start = ["if @named is not None: @named.value = @result"] if layout.has_named_result else []
-        steps = [_if_failure("@result", "break")] if layout.watches_failure else []
-        if layout.has_stack:
-            run = "await $run_inline_async" if self._is_async else "$run_inline"
-            steps += f"{run}(@calls, {self._named})", "if @calls: break"
-        steps += map(self._run_slot, reversed(range(len(layout.slots))))
+        steps = ["if @calls: break"] * layout.has_stack
+        if layout.may_return_error and self._minds_failure:
+            steps.append(f"if {_is_error('@result')}: break")
+        for slot in reversed(layout.slots):
+            if slot.minds_failure and layout.has_named_result:
+                steps.append(f"if {slot.name} is not None and {_is_error(self._result)}: break")
+            steps.append(self._call(slot))
         steps.append(self._return())
         if not self._may_hand_over:
-            return start + steps
-        # A `break` leaves the rest to the unwinder: an error was returned, say.
+            return steps
+        # A `break` leaves the rest to the unwinder. What that raises meets the `except` below.
         return [
-            *start,
             f"while True:\n{_block(steps, 1)}",
             *self._gather(),
-            self._new_unwinder("@result", "None"),
-            "await @unwinder.unwind_async(None)" if self._is_async else "@unwinder.unwind(None)",
-            "@result = @unwinder.outcome()",
+            *self._new_scope("None"),
+            self._unwind("None"),
+            "try: @result = $outcome(@scope)\nexcept: $hide_def_line(); raise",
             self._return(),
         ]
 
-    def _run_slot(self, index: int) -> str:
-        """A slot is cleared only if its call raises, as `try` costs nothing until then."""
-        site = self._layout.slots[index]
-        steps: list[str] = []
-        call = [f"await {site.call()}" if site.kind == ASYNC_EXIT else site.call()]
-        if site.kind != ALWAYS and self._layout.has_named_result:
-            # Later slots are done, and an interrupt in this check must not run them again.
-            steps += self._clear(index + 1), _if_failure(self._result, "break")
-        if site.kind == ALWAYS:
-            call = [f"@value = {site.call()}"]
-            if self._is_async:
-                call.append(_AWAIT)
+    def _call(self, slot: Slot) -> str:
+        done = f"{slot.name} = None"
+        if slot.kind == ON_RAISE:
+            return done
+        lines = [f"await {slot.call()}" if slot.kind == ASYNC_EXIT else slot.call()]
+        if slot.kind == ALWAYS:
+            lines = [f"@value = {slot.call()}", *[_AWAIT] * self._is_async]
             # An error in the value may lead back to this frame, so it is not kept.
-            call.append(f"if @value is not None: $check_result({site.slot}, @value); @value = None")
-        if site.kind != ON_RAISE:
-            steps.append(f"try:\n{_block(call, 1)}\nexcept: {self._clear(index)}; raise")
-        return f"if {site.slot} is not None:\n{_block(steps, 1)}" if steps else ""
-
-    def _clear(self, first: int) -> str:
-        """Mark the slots from `first` on as done."""
-        return "; ".join(f"{site.slot} = None" for site in self._layout.slots[first:]) or "pass"
+            lines.append(
+                f"if @value is not None: $check_result({slot.name}, @value); @value = None"
+            )
+        lines = [f"try:\n{_block(lines, 1)}", f"except: {done}; $blame({-slot.line}); raise"]
+        if slot is not self._layout.slots[0] or self._boundary is not None:
+            lines.append(done)  # Something may yet raise, and must not make it run again.
+        return f"if {slot.name} is not None:\n{_block(lines, 1)}"
 
     def _return(self) -> str:
         if not self._returns:
             return "return"
-        if self._edge is None or not self._edge.pairs:
+        if self._boundary is None or self._boundary.failure is None:
             return f"return {self._result}"
-        check = _if_failure(self._result, f"return {self._result}")
-        return f"{self._clear(0)}\n{check}\nreturn {self._result}, None"
+        success = f"return {self._result}, None"
+        if not (self._layout.may_return_error or self._layout.has_named_result):
+            return success
+        failure = f"return $as_pair({self._result}, $BoundaryFailure)"
+        return f"if {_may_be_error(self._result)}: {failure}\n{success}"
 
-    def _unwind(self) -> list[str]:
-        result = "None if @result is $Panicked else @result"
-        edge = "None" if self._edge is None else "@edge"
-        if self._is_async:
-            attempt = [
-                self._new_unwinder(result, edge),
-                "if await @unwinder.unwind_async($exception()): raise",
-                "return @unwinder.outcome()" if self._returns else "@unwinder.outcome()",
-            ]
-        else:
-            attempt = [
-                f"if (@value := $hand_over(@calls, @result, {self._named}, {edge})) is $Panicked:",
-                "    raise",
-                "return @value",
-            ]
-        wait = f"if @fn[3] == {ASYNC_EXIT} or $type(@value) is $CoroutineType: await @value"
-        last_resort = _LAST_RESORT.format(exit=EXIT, wait=wait if self._is_async else "")
+    # Once something has
+
+    def _hand_over(self) -> list[str]:
+        boundary = "None" if self._boundary is None else "@boundary"
         return [
-            "" if self._may_hand_over else "@calls = ()",
+            _TAKE_BACK if self._may_hand_over else self._no_calls(),
             *self._gather(),
-            "if not @calls and @result is $Panicked: raise" if self._edge is None else "",
-            f"try:\n{_block(attempt, 1)}\nfinally:{_block([last_resort], 1)}",
+            "if not @calls and @result is $UNFINISHED: raise" if self._boundary is None else "",
+            "@value = $exception()",
+            "if $type(@value) is $RecursionError and @calls and not $has_room(): raise",
+            *self._new_scope(boundary),
+            f"@value = {self._unwind('@value')}",
         ]
+
+    def _unwind(self, exception: str) -> str:
+        rest = f" or (@scope.unfinished and await $await_calls(@scope, {exception}))"
+        return f"$unwind(@scope, {exception}){rest * self._is_async}"
+
+    def _no_calls(self) -> str:
+        return f"@calls = {'[]' if self._layout.has_stack else '()'}; @scope = None"
 
     def _gather(self) -> list[str]:
         """Move the slots to the bottom of the stack, as Go adds them to the chain."""
-        lines, is_empty = [], not self._may_hand_over
-        for site in reversed(self._layout.slots):
-            calls = f"[{site.record(site.slot)}{'' if is_empty else ', *@calls'}]"
-            lines.append(f"if {site.slot} is not None: @calls = {calls}; {site.slot} = None")
-            is_empty = False
-        return lines
+        return [
+            f"if {slot.name} is not None: @calls = [{slot.record()}, *@calls]; {slot.name} = None"
+            for slot in reversed(self._layout.slots)
+        ]
 
-    def _new_unwinder(self, result: str, edge: str) -> str:
+    def _new_scope(self, boundary: str) -> list[str]:
         baseline = "@baseline" if self._needs_baseline else "None"
-        return f"@unwinder = $Unwinder(@calls, {result}, {self._named}, {edge}, {baseline})"
+        rest = f"{boundary}, {baseline}, {self._is_async}, @result, {self._named}"
+        # A deferred call may log the panic with this frame's variables, so none keeps an argument.
+        arguments = [f"@{name}" for name in sorted(self._layout.temporaries) if "arg" in name]
+        return [
+            f"@scope = $Scope(@calls, $_getframe(), {rest})",
+            " = ".join(["@calls", "@fn", *arguments, "None"]),
+        ]
+
+    def _last_resort(self) -> list[str]:
+        wait = f"if @fn[3] == {ASYNC_EXIT} or $type(@value) is $CoroutineType: await @value"
+        text = (
+            _LAST_RESORT.format(take_back=_TAKE_BACK, exit=EXIT, wait=wait * self._is_async)
+            + "raise"
+        )
+        # A slot is still filled only if there was no memory to gather it.
+        for slot in reversed(self._layout.slots):
+            call = f"{slot.name}(*$exc_info())" if slot.kind >= EXIT else slot.call()
+            if self._is_async:
+                call = f"if $type(@value := {call}) is $CoroutineType: await @value"
+            text = f"try:\n{_block([text], 1)}\nfinally:\n if {slot.name} is not None:\n  {call}"
+        return [text]
+
+    def _forget(self) -> str:
+        """Tracebacks hold this frame, and show it to error trackers. Leave only the user's own."""
+        names = {"calls", "fn", "result", "scope", "trouble", "value", *self._layout.temporaries}
+        names.update(["named"] * self._layout.has_named_result, ["baseline"] * self._needs_baseline)
+        variables = [*(f"@{name}" for name in sorted(names)), *(s.name for s in self._layout.slots)]
+        return f"{' = '.join(variables)} = None; del {', '.join(variables)}"
 
 
-def _if_failure(result: str, action: str) -> str:
-    # The pattern is the quickest way to pass over all that is not a sequence.
-    return f"match {result}:\n case [*_] if $failure_in({result}) is not None: {action}"
+def _may_be_error(result: str) -> str:
+    return f"$issubclass($type({result}), $ERROR_SHAPES)"
+
+
+def _is_error(result: str) -> str:
+    return f"{_may_be_error(result)} and $error_in({result}) is not None"
 
 
 def _block(lines: list[str], depth: int) -> str:

@@ -2,147 +2,229 @@
 
 import ast
 from copy import copy
-from opcode import opmap
+from functools import cached_property
 from types import FunctionType
-from typing import Any
+from typing import TypeAlias
 
-from goerr._core.calls import ALWAYS, ASYNC_EXIT, EXIT, ON_RAISE
-from goerr._functions.opencode.fragments import assign, fragment, local, placeholder
-from goerr._functions.opencode.layout import MAX_SLOTS, Layout, Site
-from goerr._functions.opencode.names import BLOCKS, VERBS, Resolver
-from goerr._functions.opencode.returns import ReturnRewriter
-from goerr._functions.opencode.source import Doubt, Function
+from goerr._core.calls import ALWAYS, ASYNC_EXIT, EXIT, NO_EXCEPTION, ON_RAISE
+from goerr._functions.opencode.fragments import (
+    assign,
+    call,
+    constant,
+    fragment,
+    local,
+    placeholder,
+    remember,
+)
+from goerr._functions.opencode.layout import MAX_SLOTS, Layout, Slot
+from goerr._functions.opencode.names import VERBS, Resolver, bound_once
+from goerr._functions.opencode.returns import Loop, ReturnRewriter
+from goerr._functions.opencode.source import Doubt, Function, Source
+
+Statement: TypeAlias = ast.Expr | ast.Assign | ast.AnnAssign
+Definition: TypeAlias = Function | ast.Lambda | ast.ClassDef
 
 _KINDS = {"defer": ALWAYS, "defer_on_raise": ON_RAISE, "enter": EXIT, "enter_async": ASYNC_EXIT}
+_PUSH = ("push_call", "push_call", "push_exit", "push_async_exit")  # By kind.
 _LITERALS = (int, bool, type(None))  # Safe to write as text: users' strings never are.
-_HELPERS = ("push_call", "push_call", "push_exit", "push_async_exit")  # By kind.
 
 
 class SiteRewriter(ReturnRewriter):
     """Visits only the code that runs in the function's frame, in the order it runs."""
 
-    def __init__(self, fn: FunctionType, function: Function) -> None:
-        super().__init__(function)
-        self.layout = Layout()
-        self.with_lines: set[int] = set()
-        self._verb = Resolver(fn).verb
+    def __init__(self, fn: FunctionType, source: Source) -> None:
+        super().__init__(source.node, Layout())
+        self._names = Resolver(fn)
+        self._nodes = source.nodes
         self._sites = 0
         self._in_loop = False
-        self._in_block = False  # There the verbs belong to `with scope():`, and stay.
-        self.layout.body_awaits = opmap["SEND"] in fn.__code__.co_code[::2]
+        self._withs: list[str] = []  # For each `with` around the current node, see `visit_With`.
+        # The variables that are sure to have a value by now.
+        self._bound = {node.arg for node in ast.walk(source.node.args) if type(node) is ast.arg}
+        self._closures: set[str] = set()
         # A recursive function may be the deepest frame, where nothing more can be called.
         code = fn.__code__
-        self._recursive = code.co_name in code.co_names + code.co_freevars
+        self._is_recursive = code.co_name in code.co_names + code.co_freevars
+
+    def rewrite(self) -> Layout:
+        body = []
+        for statement in self._function.body:
+            body += self._visit_all([statement])
+            if isinstance(statement, ast.Assign):
+                self._bound.update(t.id for t in statement.targets if isinstance(t, ast.Name))
+        self._function.body = body
+        for stored in self._returns:
+            if not isinstance(stored.value, ast.Constant):
+                self._layout.may_return_error = True
+            elif stored.value.value is None and self._layout.has_named_result:
+                stored.value = placeholder("UNFINISHED", stored)  # It has no value to store.
+        return self._layout
 
     # Sites
 
-    def visit_Expr(self, node: Any) -> ast.AST:
+    def visit_Expr(self, node: Statement) -> ast.AST:
         """A verb that makes up a whole statement is coded in place."""
         found = self._match(node.value)
         if found is None or not _is_simple(node, found[1]):
             return self.generic_visit(node)
-        verb, call = found
-        self._visit_arguments(call)
-        inline = self._store(verb, call)
+        verb, use = found
+        self._visit_arguments(use)
+        self._sites += 1
+        if not verb.startswith("defer") and (use.args[1:] or use.keywords):
+            raise Doubt(f"{verb}() has more than one argument")
+        if verb == "named_result":
+            inline, value = self._name_result(use), "named"
+        elif verb.startswith("enter"):
+            inline, value = self._enter(_KINDS[verb], use), "value"
+        else:
+            inline, value = self._defer(verb, use)
+            inline[:0] = fragment("$require_room()", use) if self._is_recursive else []
         if not isinstance(node, ast.Expr):
             assignment = copy(node)
-            assignment.value = local("fn" if verb.startswith("defer") else "value", call)
+            assignment.value = local(value, use)
             inline.append(assignment)
-        return ast.copy_location(ast.If(_guard(verb, call), inline, [node]), node)
+        if not verb.startswith("defer"):  # The user may want it freed before the function ends.
+            inline.append(assign("value", constant(None, use)))
+        return ast.copy_location(ast.If(self._guard(verb, use), inline, [node]), node)
 
     visit_Assign = visit_AnnAssign = visit_Expr
 
-    def visit_Call(self, node: Any) -> ast.AST:
+    def visit_Call(self, node: ast.Call | ast.Await) -> ast.AST:
         """A verb inside a larger expression pushes on the stack through a helper."""
         found = self._match(node)
         if found is None:
             return self.generic_visit(node)
-        verb, call = found
+        verb, use = found
         if verb == "named_result":
             raise Doubt("named_result() is part of a larger expression")
-        self._visit_arguments(call)
+        self._visit_arguments(use)
         kind = _KINDS[verb]
         self._sites += 1
-        self.layout.has_stack = True
-        self.layout.watches_failure |= kind != ALWAYS
-        leading: list[ast.expr] = [local("calls", call)]
+        self._layout.has_stack = True
+        leading = [local("calls", use), constant(-use.lineno, use)]
         if kind < EXIT:
-            leading.append(ast.copy_location(ast.Constant(kind), call))
-        push: ast.expr = ast.Call(
-            placeholder(_HELPERS[kind], call), leading + call.args, call.keywords
-        )
-        ast.copy_location(push, call)
-        if kind == ASYNC_EXIT:
-            push = ast.copy_location(ast.Await(push), node)
-        return ast.copy_location(ast.IfExp(_guard(verb, call), push, node), node)
+            leading.append(constant(kind, use))
+        push = call(_PUSH[kind], leading + use.args, use)
+        push.keywords = use.keywords
+        value = ast.copy_location(ast.Await(push), node) if kind == ASYNC_EXIT else push
+        return ast.copy_location(ast.IfExp(self._guard(verb, use), value, node), node)
 
     visit_Await = visit_Call
 
     def _match(self, node: ast.expr | None) -> tuple[str, ast.Call] | None:
-        awaited = isinstance(node, ast.Await)
-        call = node.value if isinstance(node, ast.Await) else node
-        if not isinstance(call, ast.Call) or self._in_block:
+        use = node.value if isinstance(node, ast.Await) else node
+        if not isinstance(use, ast.Call) or (verb := self._names.verb(use.func)) is None:
             return None
-        verb = self._verb(call.func)
-        return (verb, call) if verb in VERBS and awaited == (verb == "enter_async") else None
+        return (verb, use) if isinstance(node, ast.Await) == (verb == "enter_async") else None
 
-    def _store(self, verb: str, call: ast.Call) -> list[ast.stmt]:
-        """Return the statements that evaluate the arguments and record the call."""
-        self._sites += 1
-        if not verb.startswith("defer") and (call.args[1:] or call.keywords):
-            raise Doubt(f"{verb}() has more than one argument")
-        evaluation = [assign("fn", call.args[0])]
-        if verb == "named_result":
-            self.layout.has_named_result = True
-            return evaluation + fragment(_NAME_RESULT % self._sites, call)
+    def _guard(self, verb: str, use: ast.Call) -> ast.expr:
+        """Write the check that this is goerr's verb, and that no block around it claims it."""
+        pairs = [(local(block, use), constant(None, use)) for block in self._withs]
+        checks: list[ast.expr] = [
+            ast.copy_location(ast.Compare(left, [ast.Is()], [right]), use)
+            for left, right in [*pairs, (use.func, placeholder(verb, use))]
+        ]
+        return ast.copy_location(ast.BoolOp(ast.And(), checks), use) if pairs else checks[0]
 
-        def evaluate(argument: ast.expr) -> str:
+    def _name_result(self, use: ast.Call) -> list[ast.stmt]:
+        self._layout.has_named_result = True
+        text = "if @named is not None: $reject_second_result()\n@named = $NamedResult(@value)"
+        return [assign("value", use.args[0]), *fragment(text, use)]
+
+    def _enter(self, kind: int, use: ast.Call) -> list[ast.stmt]:
+        entering = "$entered(@value)" if kind == EXIT else "await $entered_async(@value)"
+        if (name := self._new_slot()) is None:
+            record = f"(@fn, {NO_EXCEPTION}, None, {kind}, {-use.lineno})"
+            text = f"@value, @fn = {entering}\n@calls.append({record})"
+        else:
+            text = f"@value, @{name} = {entering}"
+            self._layout.slots.append(Slot(f"@{name}", kind, use.lineno, ["None"] * 3, {}, True))
+        return [assign("value", use.args[0]), *fragment(text, use)]
+
+    def _defer(self, verb: str, use: ast.Call) -> tuple[list[ast.stmt], str]:
+        """Return the statements that record the call, and the local that has its function."""
+        kind, (fn, *arguments) = _KINDS[verb], use.args
+        if (name := self._new_slot()) is None:
+            return self._push(kind, use), "fn"
+        copies: list[ast.stmt] = []
+
+        def keep(argument: ast.expr) -> str:
             if isinstance(argument, ast.Constant) and type(argument.value) in _LITERALS:
                 return repr(argument.value)
-            name = f"arg{self._sites}_{len(evaluation)}"
-            evaluation.append(assign(name, argument))
-            return f"@{name}"
+            if isinstance(argument, ast.Name) and self._never_changes(argument.id):
+                return argument.id
+            self._layout.temporaries.add(copy := f"arg{self._sites}_{len(copies)}")
+            copies.append(assign(copy, argument))
+            return f"@{copy}"
 
-        kind = _KINDS[verb]
-        positional = ["None"] * 3 if kind >= EXIT else [*map(evaluate, call.args[1:])]
-        keywords = {str(keyword.arg): evaluate(keyword.value) for keyword in call.keywords}
-        site = Site(self._sites, kind, positional, keywords)
-        return evaluation + fragment(f"{self._check(verb)}\n{self._keep(site)}", call)
+        positional = [*map(keep, arguments)]
+        keywords = {str(keyword.arg): keep(keyword.value) for keyword in use.keywords}
+        minds_failure = kind == ON_RAISE or (not use.args[1:] and self._may_close_a_channel(fn))
+        slot = Slot(f"@{name}", kind, use.lineno, positional, keywords, minds_failure)
+        self._layout.slots.append(slot)
+        # The slot is filled last, as an argument may raise.
+        store = (
+            [assign("fn", fn), *copies, assign(name, local("fn", use))]
+            if copies
+            else [assign(name, fn)]
+        )
+        reject = f"@fn = @{name}; @{name} = None; $reject_uncallable({verb!r}, @fn)"
+        return store + fragment(f"if {self._is_uncallable(fn, name)}: {reject}", use), name
 
-    def _check(self, verb: str) -> str:
-        """Write the step that leaves the function to call later in `@fn`."""
-        if verb == "enter":
-            return "@value, @fn = $entered(@fn)"
-        if verb == "enter_async":
-            return "@value, @fn = await $entered_async(@fn)"
-        check = "$is_callable" if self._recursive else "$callable"
-        return f"if not {check}(@fn): $reject_uncallable({verb!r}, @fn)"
+    def _push(self, kind: int, use: ast.Call) -> list[ast.stmt]:
+        text = f"@calls.append((@fn, (), None, {kind}, {-use.lineno}))"
+        check = f"if {self._is_uncallable(use.args[0], 'fn')}: $reject_newest(@calls)"
+        push, reject = fragment(f"{text}\n{check}", use)
+        record = next(node for node in ast.walk(push) if isinstance(node, ast.Tuple)).elts
+        record[0] = remember("fn", use.args[0])
+        record[1] = ast.copy_location(ast.Tuple(use.args[1:], ast.Load()), use)
+        if use.keywords:
+            keys: list[ast.expr | None] = [constant(each.arg, use) for each in use.keywords]
+            record[2] = ast.copy_location(ast.Dict(keys, [k.value for k in use.keywords]), use)
+        return [push, reject]
 
-    def _keep(self, site: Site) -> str:
-        layout = self.layout
-        layout.watches_failure |= site.kind != ALWAYS
+    def _is_uncallable(self, fn: ast.expr, name: str) -> str:
+        """Write the quickest test of the local `name`, which holds the value of `fn`."""
+        if isinstance(fn, ast.Name):  # It is most likely a Python function.
+            return f"@{name}.__class__ is not $FunctionType and not $callable(@{name})"
+        return f"not $callable(@{name})"
+
+    def _new_slot(self) -> str | None:
+        """Return the name of a free slot, or `None` if this site must use the stack."""
+        layout = self._layout
         layout.has_stack |= self._in_loop or len(layout.slots) == MAX_SLOTS
-        if layout.has_stack:  # The comment makes the fragment this site's own.
-            return f"@calls.append({site.compact_record('@fn')})  # {site.number}"
-        layout.slots.append(site)
-        return f"{site.slot} = @fn"
+        return None if layout.has_stack else f"fn{self._sites}"
 
-    def _visit_arguments(self, call: ast.Call) -> None:
-        call.args = self._visit_all(call.args)
-        call.keywords = self._visit_all(call.keywords)
+    def _never_changes(self, name: str) -> bool:
+        return name in self._bound and name in self._bound_once
+
+    @cached_property
+    def _bound_once(self) -> set[str]:
+        return bound_once(self._nodes)
+
+    def _may_close_a_channel(self, fn: ast.expr) -> bool:
+        """Any other `close` is plain, so other functions need not test their result."""
+        if isinstance(fn, ast.Attribute):
+            return fn.attr == "close"
+        if isinstance(fn, ast.Name):
+            return fn.id in self._names.locals and fn.id not in self._closures
+        return not isinstance(fn, ast.Lambda)
+
+    def _visit_arguments(self, use: ast.Call) -> None:
+        use.args = self._visit_all(use.args)
+        use.keywords = self._visit_all(use.keywords)
 
     # What open-coding cannot follow
 
     def visit_Name(self, node: ast.Name | ast.Attribute) -> ast.AST:
-        verb = self._verb(node)
-        if verb is not None and not self._in_block:
+        if (verb := self._names.verb(node)) is not None:
             raise Doubt(f"it uses {verb} as a value")
         return node if isinstance(node, ast.Name) else self.generic_visit(node)
 
     visit_Attribute = visit_Name
 
     def visit_Import(self, node: ast.Import | ast.ImportFrom) -> ast.AST:
-        if any(alias.name.split(".")[0] in ("goerr", *VERBS, *BLOCKS) for alias in node.names):
+        if any(alias.name.split(".")[0] in ("goerr", *VERBS) for alias in node.names):
             raise Doubt("it imports goerr's names in its own body")
         return node
 
@@ -150,7 +232,7 @@ class SiteRewriter(ReturnRewriter):
 
     # Structure
 
-    def visit_For(self, node: Any) -> list[ast.stmt]:
+    def visit_For(self, node: Loop) -> list[ast.stmt]:
         outer, self._in_loop = self._in_loop, True
         rewritten = super().visit_For(node)
         self._in_loop = outer
@@ -159,78 +241,72 @@ class SiteRewriter(ReturnRewriter):
     visit_AsyncFor = visit_While = visit_For
 
     def visit_With(self, node: ast.With | ast.AsyncWith) -> ast.AST:
-        outer = self._in_block
-        for item in node.items:
-            manager = item.context_expr
-            if isinstance(manager, ast.Call) and self._verb(manager.func) == "scope":
-                self._visit_arguments(manager)
-                self._in_block = True
-            else:
-                self.generic_visit(item)
-        sites = self._sites
+        """Find out at run time whether the manager is a block, whose verbs are its own.
+
+        If so a variable holds it, and otherwise `None`.
+        """
+        item, *others = node.items
+        if others:
+            node.items = [item]
+            node.body = [ast.copy_location(type(node)(others, node.body), node)]
+        self.generic_visit(item)
+        block, sites, returns = f"block{len(self._withs)}", self._sites, len(self._returns)
+        self._withs.append(block)
         node.body = self._visit_all(node.body)
-        self._in_block = outer
+        self._withs.pop()
+        self._layout.may_abort_return |= len(self._returns) > returns
         if self._sites > sites:
-            self.with_lines.update(range(node.lineno, (manager.end_lineno or 0) + 1))
+            self._layout.temporaries.add(block)
+            manager = item.context_expr
+            item.context_expr = remember(block, manager)
+            text = f"if not $issubclass($type(@{block}), $scope): @{block} = None"
+            node.body[:0] = fragment(text, node.body[0])
+            for stored in self._returns[returns:]:
+                if not isinstance(stored.value, ast.Constant):
+                    stored.value = call("returning", [local(block, stored), stored.value], stored)
         return node
 
     visit_AsyncWith = visit_With
 
     def visit_FunctionDef(self, node: Function) -> ast.AST | list[ast.AST]:
+        self._closures.add(node.name)
         first = node.decorator_list[:1]
-        if first and self._verb(first[0]) in ("defer", "defer_on_raise") and not self._in_block:
+        if first and self._names.verb(first[0]) in ("defer", "defer_on_raise"):
             # `@defer def name` is `def name`, then `name = defer(name)`.
             verb = node.decorator_list.pop(0)
             load, store = (ast.Name(node.name, use()) for use in (ast.Load, ast.Store))
-            call = ast.Call(verb, [load], [])
-            assignment = ast.Assign([store], call)
-            for made in (load, store, call, assignment):
+            use = ast.Call(verb, [load], [])
+            assignment = ast.Assign([store], use)
+            for made in (load, store, use, assignment):
                 ast.copy_location(made, verb)
             return [self._visit_header(node), self.visit(assignment)]
         return self._visit_header(node)
 
     visit_AsyncFunctionDef = visit_FunctionDef
 
-    def _visit_header(self, node: Any) -> ast.AST:
+    def _visit_header(self, node: Definition) -> ast.AST:
         """Visit what a `def`, `lambda` or `class` evaluates at once."""
         for name in ("decorator_list", "bases", "keywords"):
             if hasattr(node, name):
-                setattr(node, name, [self._visit_decorator(item) for item in getattr(node, name)])
-        if hasattr(node, "args"):
+                setattr(node, name, self._visit_all(getattr(node, name)))
+        if not isinstance(node, ast.ClassDef):
             node.args.defaults = self._visit_all(node.args.defaults)
             node.args.kw_defaults = [item and self.visit(item) for item in node.args.kw_defaults]
-        return node  # type: ignore[no-any-return]
+        return node
 
     visit_Lambda = visit_ClassDef = _visit_header
-
-    def _visit_decorator(self, node: ast.expr) -> Any:
-        if isinstance(node, ast.Call) and self._verb(node.func) == "scope":  # `@raise_as(E)`
-            self._visit_arguments(node)
-            return node
-        return self.visit(node)
 
     def visit_GeneratorExp(self, node: ast.GeneratorExp) -> ast.AST:
         node.generators[0].iter = self.visit(node.generators[0].iter)
         return node
 
 
-_NAME_RESULT = """
-if @named is not None: $reject_second_result()  # %d
-@value = @named = $NamedResult()
-@named.value = @fn
-"""
-
-
-def _is_simple(statement: ast.stmt, call: ast.Call) -> bool:
+def _is_simple(statement: Statement, use: ast.Call) -> bool:
     """Report whether nothing is unpacked into the call, or computed to store its value."""
     targets = getattr(statement, "targets", [getattr(statement, "target", None)])
     return (
         all(target is None or isinstance(target, ast.Name) for target in targets)
-        and bool(call.args)
-        and not any(isinstance(argument, ast.Starred) for argument in call.args)
-        and all(keyword.arg for keyword in call.keywords)
+        and bool(use.args)
+        and not any(isinstance(argument, ast.Starred) for argument in use.args)
+        and all(keyword.arg for keyword in use.keywords)
     )
-
-
-def _guard(verb: str, call: ast.Call) -> ast.expr:
-    return ast.copy_location(ast.Compare(call.func, [ast.Is()], [placeholder(verb, call)]), call)

@@ -4,18 +4,15 @@ import __future__
 
 import ast
 import linecache
-import sys
-import warnings
-from inspect import CO_NESTED
-from opcode import opmap
 from types import CodeType, FunctionType
 from typing import Any, TypeAlias
+
+from goerr._core.cpython import method_call_ends
+from goerr._core.frames import CO_NESTED
 
 Function: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef
 
 _FUTURE_FLAGS = __future__.annotations.compiler_flag
-_LOAD_METHOD = opmap["LOAD_ATTR" if sys.version_info >= (3, 12) else "LOAD_METHOD"]
-_METHOD_BIT = sys.version_info >= (3, 12)
 
 
 class Doubt(Exception):
@@ -29,11 +26,11 @@ class Source:
         self._live = fn.__code__
         self.node, line_offset = _parse(fn)
         _strip_header(self.node, self._live.co_firstlineno - line_offset)
-        nodes = positioned_nodes(self.node)
-        for node in nodes:
+        self.nodes = positioned_nodes(self.node)
+        for node in self.nodes:
             node.lineno += line_offset
             node.end_lineno += line_offset
-        self._imported = _imported_names(nodes, self._live)
+        self._imported = _imported_names(self.nodes, self._live)
         if self.compile() != self._live:
             raise Doubt("its source does not compile to the code that is running")
 
@@ -48,8 +45,9 @@ class Source:
         if self._imported:
             module.body += ast.parse(f"import {', '.join(self._imported)}").body
         flags = live.co_flags & _FUTURE_FLAGS
-        with warnings.catch_warnings(action="ignore"):  # The user has seen them once.
-            code: CodeType = compile(module, live.co_filename, "exec", flags, dont_inherit=True)
+        # This shows the function's own `SyntaxWarning` again. Silencing it would change the
+        # warning filters of every thread.
+        code: CodeType = compile(module, live.co_filename, "exec", flags, dont_inherit=True)
         for candidate in _code_objects(code):
             if candidate.co_qualname == live.co_qualname:
                 return candidate
@@ -61,6 +59,7 @@ def _parse(fn: FunctionType) -> tuple[Function, int]:
     code = fn.__code__
     if code.co_name == "<lambda>":
         raise Doubt("it is a lambda")
+    linecache.checkcache(code.co_filename)  # The module may have been reloaded.
     lines = linecache.getlines(code.co_filename, fn.__globals__)
     start = code.co_firstlineno - 1
     if not 0 <= start < len(lines):
@@ -79,8 +78,7 @@ def _parse(fn: FunctionType) -> tuple[Function, int]:
 
     # Dedenting would move columns and change multi-line strings.
     text = "".join(lines[start:end])
-    with warnings.catch_warnings(action="ignore"):
-        tree: Any = ast.parse(f"if 1:\n{text}" if indent else text)
+    tree: Any = ast.parse(f"if 1:\n{text}" if indent else text, f"<{code.co_qualname}>")
     statements = tree.body[0].body if indent else tree.body
     if not statements or not isinstance(statements[0], Function):
         raise Doubt("its source defines no function")
@@ -128,12 +126,7 @@ def _imported_names(nodes: list[Any], live: CodeType) -> set[str]:
     `name.attr()` compiles to a method call unless the module imports `name`. The live
     bytecode shows which it was, without parsing the module.
     """
-    method_ends = set()
-    for code in _code_objects(live):
-        raw = code.co_code
-        for op, arg, place in zip(raw[::2], raw[1::2], code.co_positions(), strict=False):
-            if op == _LOAD_METHOD and arg & 1 >= _METHOD_BIT:
-                method_ends.add(place[1::2])
+    method_ends = set().union(*map(method_call_ends, _code_objects(live)))
     called, with_methods = set(), set()
     for node in nodes:
         match node:

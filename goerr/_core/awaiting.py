@@ -1,0 +1,121 @@
+"""The async side of the unwinder: await a call, let `unwind` go on, and await again.
+
+The owner of an async scope calls `unwind` first, as most deferred calls need no await:
+
+    if unwind(scope, exception) or (scope.unfinished and await await_calls(scope, exception)):
+        raise
+"""
+
+from collections.abc import Awaitable
+from sys import _getframe
+from sys import exception as handled_exception
+from types import CoroutineType
+from weakref import proxy
+
+from goerr._core.call_results import to_await
+from goerr._core.callables import code_flags
+from goerr._core.calls import ASYNC_EXIT
+from goerr._core.cpython import guarded_from_entry
+from goerr._core.endings import begin_panic, call_failed, tell_closer
+from goerr._core.frames import CO_COROUTINE
+from goerr._core.g import current_g
+from goerr._core.raising import keep_handling, throw
+from goerr._core.scope import Scope
+from goerr._core.unwinder import after_recover, awaiting_frames, leave, outcome, take_result, unwind
+
+
+@guarded_from_entry
+async def await_calls(scope: Scope, exception: BaseException | None) -> bool:
+    """Finish what `unwind(scope, exception)` has begun, and give its answer."""
+    try:
+        if type(exception) is GeneratorExit and _closes_coroutine(exception):
+            _finish_without_waiting(scope)
+        while scope.unfinished is not None:
+            await _await_call(scope)
+            if scope.calls or scope.exception is not None:
+                unwind(scope, None)
+        return exception is not None and scope.exception is exception and leave(scope)
+    except GeneratorExit:  # Closed in a deferred await. The owner will not be resumed.
+        _finish_without_waiting(scope)
+        outcome(scope)
+        raise
+    except BaseException as interrupt:  # Ctrl-C has landed between two calls.
+        begin_panic(scope, interrupt)
+        if scope.unfinished is None:
+            unwind(scope, None)
+        if await await_calls(scope, interrupt):
+            raise
+        return False
+
+
+async def _await_call(scope: Scope) -> None:
+    """Await the unfinished call. Meanwhile this frame is its `argp`."""
+    latest, argp = scope.latest, None
+    if latest is not None and latest is not handled_exception():
+        try:
+            throw(latest)
+        except BaseException:
+            keep_handling(latest)
+            return await _await_call(scope)
+    assert scope.unfinished is not None
+    fn, kind, site, awaitable = scope.unfinished
+    try:
+        if latest is not None or scope.returned_error is not None:
+            g, argp = current_g(), _getframe()
+            # Weakly, or a task that is abandoned here would never be collected.
+            awaiting_frames[argp], g._panic[argp] = g, proxy(scope)
+            if type(awaitable) is not CoroutineType or not code_flags(fn) & CO_COROUTINE:
+                awaitable = _indirectly(awaitable)
+        try:
+            scope.unfinished = None
+            result = await (awaitable if kind == ASYNC_EXIT else to_await(awaitable) or awaitable)
+            if result is not None:
+                take_result(scope, fn, kind, result)
+            if scope.recovered:
+                after_recover(scope)
+        except BaseException as failure:
+            call_failed(scope, site, failure)
+    finally:
+        if argp is not None and argp in awaiting_frames:
+            del awaiting_frames[argp], g._panic[argp]
+        fn = awaitable = result = argp = latest = None  # type: ignore[assignment]  # As in `unwind`.
+
+
+async def _indirectly(awaitable: Awaitable[object]) -> object:
+    """Stand in for the frame that returned `awaitable`: to `recover()` it counts as a level."""
+    try:
+        return await awaitable
+    finally:
+        del awaitable
+
+
+def _closes_coroutine(exception: GeneratorExit) -> bool:
+    """An async generator may await in `aclose()`. A coroutine that is closed never may."""
+    caught_in = exception.__traceback__
+    return caught_in is not None and bool(caught_in.tb_frame.f_code.co_flags & CO_COROUTINE)
+
+
+def _finish_without_waiting(scope: Scope) -> None:
+    """Make the remaining calls of a scope that cannot suspend. One that tries is cut short."""
+    abandoned = False
+    while True:
+        if scope.unfinished is None:
+            unwind(scope, None)
+        if scope.unfinished is None:
+            return tell_closer(scope, abandoned)
+        waiting = _await_call(scope)
+        for _ in waiting.__await__():
+            abandoned = True
+            waiting.close()
+            break
+
+
+def unwind_leftovers(scope: Scope, exception: BaseException | None) -> None:
+    """Make the calls of a scope whose owner an interrupt has kept from doing so."""
+    if exception is not None:
+        begin_panic(scope, exception)
+    _finish_without_waiting(scope)
+    if scope.exception is exception:
+        leave(scope)
+    else:
+        outcome(scope)

@@ -1,0 +1,64 @@
+"""The few functions that only generated code calls."""
+
+import sys
+
+from goerr._core.callables import reject_uncallable
+from goerr._core.calls import ALWAYS, Call, Site, show_site
+from goerr._core.raising import hide_frame, set_traceback
+from goerr._core.results import NamedResult, bare_return_drops_value, reject_bare_return
+from goerr._functions.blocks import scope
+
+# With less room than this at a `RecursionError`, a frame makes its calls itself. That gives
+# them the same room as a `finally` block, where the unwinder would take two frames of it.
+_ROOM = 50
+
+
+def has_room(frames: int = _ROOM) -> bool:
+    try:
+        return frames == 0 or has_room(frames - 1)
+    except RecursionError:
+        return False
+
+
+def require_room() -> None:
+    """Raise `RecursionError` now, and not once a call is deferred that could never be made."""
+    has_room(0)
+
+
+def blame(site: Site) -> None:
+    """Show the `defer` of the inline call that has just failed, in place of the `def` line."""
+    if (exception := sys.exception()) is not None:
+        hide_frame(exception)
+        show_site(exception, sys._getframe(1), site)
+
+
+def hide_def_line() -> None:
+    """Drop the caller's newest traceback entry, if the next one shows it at a better line."""
+    exception = sys.exception()
+    if exception is None or (head := exception.__traceback__) is None:
+        return
+    entry = head.tb_next
+    if entry is not None and entry.tb_frame is not head.tb_frame and entry.tb_lasti < 0:
+        entry = entry.tb_next  # That one carries aborted panics.
+    if entry is not None and entry.tb_frame is head.tb_frame:
+        set_traceback(exception, head.tb_next)
+
+
+def reject_newest(calls: list[Call]) -> None:
+    """Take back a call whose function turns out not to be one."""
+    verb = "defer" if calls[-1][3] == ALWAYS else "defer_on_raise"
+    fn = calls.pop()[0]
+    del calls
+    reject_uncallable(verb, fn)
+
+
+def bare_return(named: NamedResult[object] | None) -> None:
+    if named is not None and bare_return_drops_value(named):
+        reject_bare_return()
+
+
+def returning(block: scope | None, result: object) -> object:
+    """Tell a block that the `return` inside it returns `result`, which may be an error."""
+    if block is not None and block._open is not None:
+        block._open.result = result
+    return result

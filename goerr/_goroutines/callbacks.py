@@ -1,5 +1,6 @@
 """The calls that `group.on_cancel` has been given."""
 
+import os
 import time
 from collections import deque
 from collections.abc import Callable
@@ -16,12 +17,12 @@ class Callbacks:
     __slots__ = ("_callers", "_finished", "_pending")
 
     def __init__(self) -> None:
-        self._pending: deque[Callable[[], None]] = deque()
+        self._pending: deque[tuple[Callable[[], None], int]] = deque()
         self._callers: set[int] = set()  # The threads that are making calls.
         self._finished = False
 
     def add(self, callback: Callable[[], None]) -> None:
-        self._pending.append(callback)
+        self._pending.append((callback, os.getpid()))
 
     @guarded_in_loops
     def call_pending(self) -> None:
@@ -32,10 +33,11 @@ class Callbacks:
             self._callers.add(thread)
             while not self._finished:
                 try:
-                    callback = self._pending.popleft()
+                    callback, process = self._pending.popleft()
                 except IndexError:
                     return
-                callback()
+                if process == os.getpid():  # A forked child must not stop its parent's work.
+                    callback()
         finally:
             self._callers.discard(thread)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from enum import Enum
+from threading import current_thread, main_thread
 from types import CoroutineType
 from typing import Any
 
@@ -91,8 +92,8 @@ class Supervisor:
         except BaseException as failure:
             if not is_orderly_end(failure):
                 self.fail(failure)
-            if is_signal(failure):  # It is meant for the code that cancelled the group.
-                raise
+            if is_signal(failure) and current_thread() is main_thread():
+                raise  # It is meant for the code that cancelled the group.
 
     def report_if_overdue(self) -> float | None:
         """Print a failure that has waited too long. Return when to call again, if ever."""

@@ -11,7 +11,7 @@ import time
 import pytest
 
 from goerr import Group, UsageError, boundary, go
-from tests.goroutines.helpers import PATIENCE, forever, turns
+from tests.goroutines.helpers import PATIENCE, forever, posix_only, turns
 from tests.support import fail
 from tests.support import path as path
 
@@ -123,6 +123,20 @@ def test_ctrl_c_in_one_stops_the_code_that_cancelled():
         group.on_cancel(fail, KeyboardInterrupt())
         group.cancel()
         pytest.fail("the body went on")
+
+
+@posix_only
+def test_a_forked_child_that_leaves_the_block_calls_none_of_its_parents(program):
+    done = program("""
+        with Group() as group:
+            group.on_cancel(say, "called")
+            if os.fork() == 0:
+                sys.exit()
+            os.wait()
+            say("child ended")
+            group.cancel()
+        """)
+    assert done.said == ["child ended", "called"], done.stderr
 
 
 def test_what_would_never_be_awaited_is_refused():

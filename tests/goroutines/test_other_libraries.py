@@ -83,7 +83,7 @@ def test_under_gevent_goroutines_are_greenlets(tmp_path, imports, free_threaded)
         {imports}
         goerr._core.libraries._FREE_THREADED_BUILD = {free_threaded}
         import time
-        from goerr import Group, defer, go, gofunc, panic, recover, runtime
+        from goerr import Chan, Group, defer, go, gofunc, panic, recover, runtime
 
         @gofunc
         def child(n):
@@ -97,7 +97,10 @@ def test_under_gevent_goroutines_are_greenlets(tmp_path, imports, free_threaded)
                 group.go(group.sleep, 60)
                 for handle in [group.go(child, n) for n in range(6)]:
                     handle.result()
-                group.go(panic, "from a child")
+                ch = Chan()
+                group.go(ch.send, "from a child")
+                group.go(panic, ch.recv())
+                ch.recv()
 
         seen = []
         parent()

@@ -12,7 +12,6 @@ And the lock is not taken by `with`, which in Python 3.14 can leave it held afte
 
 from __future__ import annotations
 
-import operator
 import os
 import threading
 from collections import OrderedDict, deque
@@ -20,17 +19,10 @@ from functools import cache
 from typing import Any, Generic, TypeVar
 from weakref import WeakSet
 
-from goerr._core.cpython import guarded_in_loops
+from goerr._core.cpython import call_uninterrupted, guarded_in_loops
 from goerr._goroutines.waiters import Waiter
 
 T = TypeVar("T")
-
-
-class _CallBySubscript:
-    __getitem__: Any = staticmethod(operator.call)
-
-
-call_uninterrupted: Any = _CallBySubscript()  # Python looks for no signal after a subscript.
 
 NOTHING: Any = object()  # No item can be taken now.
 END: Any = object()  # No item will ever come.

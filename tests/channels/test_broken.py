@@ -35,7 +35,7 @@ pytestmark = pytest.mark.usefixtures("no_goroutine_leaks")
 ROUNDS = 10
 
 
-@pytest.fixture(params=["enter(ch)"])
+@pytest.fixture(params=["defer(ch.close)", "enter(ch)"])
 def by_defer(request):
     return request.param == "defer(ch.close)"
 
@@ -143,7 +143,7 @@ def send_some(out, error):
         raise error
 
 
-@pytest.fixture(params=["raised", "recovered", "boundary", "inner group"])
+@pytest.fixture(params=["raised", "returned", "recovered", "boundary", "inner group"])
 def producer(request, by_defer):
     """Each gives the consumer a head start over the group, by lingering after the close."""
 

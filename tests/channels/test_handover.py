@@ -48,6 +48,23 @@ async def test_a_newcomer_cannot_take_an_item_that_was_sent_to_a_waiting_receive
     assert len(ch) == 0 and await receiver == 1
 
 
+@pytest.mark.parametrize("first_to_wait", ["the other sender", "we"])
+def test_at_size_0_a_sender_never_gets_back_what_it_has_handed_over(stopped_loop, first_to_wait):
+    def exchange():
+        ch.send("ours", timeout=0)
+        if first_to_wait == "we":
+            go(lambda: (until(waiting(ch)), ch.send("theirs")))
+        else:
+            go(ch.send, "theirs")
+            until(waiting(ch))
+        return ch.recv()
+
+    ch = Chan()
+    receiver = stopped_loop.run_until_complete(started(ch.recv_async()))
+    assert exchange() == "theirs"
+    assert stopped_loop.run_until_complete(receiver) == "ours"
+
+
 async def test_nobody_finds_the_end_while_a_cancelled_receiver_still_has_an_item():
     ch = Chan()
     receiver = await started(ch.recv_async())

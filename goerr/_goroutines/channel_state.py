@@ -20,6 +20,7 @@ from typing import Any, Generic, TypeVar
 from weakref import WeakSet
 
 from goerr._core.cpython import call_uninterrupted, guarded_in_loops
+from goerr._core.g import current_g
 from goerr._goroutines.waiters import Waiter
 
 T = TypeVar("T")
@@ -46,7 +47,7 @@ class ChannelState(Generic[T]):
         self.size = size
         self.closed = False
         self.broken_by: BaseException | None = None
-        self._items: deque[T] = deque()
+        self._items: deque[Any] = deque()  # At size 0, pairs of an item and its sender.
         self._receivers: OrderedDict[Waiter, None] = OrderedDict()
         self._senders: OrderedDict[Waiter, T] = OrderedDict()
         self._reserved: set[Waiter] = set()
@@ -69,7 +70,7 @@ class ChannelState(Generic[T]):
             if self._receivers:
                 self._wake_receiver()
             if len(self._items) < self.size + len(self._reserved):
-                self._items.append(item)
+                self._items.append(item if self.size else (item, current_g()))
                 return True
             return False
         finally:
@@ -104,7 +105,7 @@ class ChannelState(Generic[T]):
         """
         while len(self._items) > len(self._reserved):
             try:
-                item = self._items.popleft()
+                item: T = self._items.popleft() if self.size else self._pop_unbuffered()
             except IndexError:  # Another receiver was quicker.
                 continue
             if self._senders:
@@ -177,11 +178,29 @@ class ChannelState(Generic[T]):
             self._reserved -= {other for other in self._reserved.copy() if other.is_abandoned()}
             return NOTHING
         try:
-            return self._items.popleft()
+            return self._items.popleft() if self.size else self._pop_unbuffered()
         except IndexError:  # Ctrl-C stopped the sender, or a receiver without the lock got it.
             return NOTHING
         finally:
             self._reserved.discard(receiver)  # Last, or the item would be free for a moment.
+
+    def _pop_unbuffered(self) -> Any:
+        """Remove the oldest item, passing over those that the caller has sent to someone else.
+
+        ch.send(request)   # Its receiver has been woken, but has not run yet.
+        reply = ch.recv()  # This must not be the request.
+        """
+        call_uninterrupted[self._acquire]
+        try:
+            items, first = self._items, 0
+            if len(items) > 1:
+                g = current_g()
+                first = next((at for at, pair in enumerate(tuple(items)) if pair[1] is not g), 0)
+            item, _ = items[first]
+            del items[first]
+            return item
+        finally:
+            self._release()
 
     @guarded_in_loops
     def _fill_room(self) -> None:
@@ -211,7 +230,7 @@ class ChannelState(Generic[T]):
                 item = senders[sender]
                 del senders[sender]
                 sender.sent = True
-                self._items.append(item)
+                self._items.append(item if self.size else (item, sender.g))
                 return True
             senders.pop(sender, None)
         return False

@@ -5,21 +5,13 @@ from __future__ import annotations
 from collections.abc import Coroutine
 from sys import _getframe, modules
 from types import FunctionType
-from typing import TYPE_CHECKING, Any, NoReturn, Protocol
+from typing import Any, NoReturn, Protocol
 
 from goerr._core.callables import code_flags, is_async, reject_uncallable
 from goerr._core.cancellation import is_asyncio_cancellation
 from goerr._core.exceptions import UsageError, is_goexit
-from goerr._core.frames import (
-    CO_COROUTINE,
-    CO_SUSPENDABLE,
-    caller_name,
-    name_of,
-)
+from goerr._core.frames import CO_COROUTINE, CO_SUSPENDABLE, caller_name, name_of
 from goerr._core.g import Origin, current_g, g_of, ids
-
-if TYPE_CHECKING:
-    from asyncio import AbstractEventLoop
 
 # A signal that comes just before a wait, or to another thread, does not wake the wait.
 # So the main thread never sleeps for longer than this.
@@ -38,13 +30,12 @@ class Owner(Protocol):
 
 def wants_task(fn: Any, verb: str) -> bool:
     """Report whether `fn` is async, after refusing what cannot be a goroutine."""
-    if type(fn) is FunctionType and fn.__code__.co_flags & CO_COROUTINE:
-        return True  # The usual case, without the cost of a call.
     if not callable(fn):
         reject_uncallable(verb, fn)
-    if is_async(fn):
+    flags = fn.__code__.co_flags if type(fn) is FunctionType else code_flags(fn)
+    if flags & CO_COROUTINE or is_async(fn):
         return True
-    if code_flags(fn) & CO_SUSPENDABLE:
+    if flags & CO_SUSPENDABLE:
         raise UsageError(
             f"{verb}() in {caller_name()} got {name_of(fn)}, a generator function, whose body "
             "would never run. Pass a function that loops over it."
@@ -87,14 +78,6 @@ def sibling_of(origin: Origin) -> Origin:
     """Describe another goroutine that comes from the same line as `origin`."""
     place = origin.module, origin.code, origin.offset
     return Origin(next(ids), origin.parent_id, *place, origin.group)
-
-
-def running_loop() -> AbstractEventLoop | None:
-    try:
-        loop: AbstractEventLoop | None = modules["asyncio.events"]._get_running_loop()
-    except (KeyError, AttributeError):  # asyncio is not loaded, or not yet all of it.
-        return None
-    return loop
 
 
 def is_orderly_end(exception: BaseException) -> bool:

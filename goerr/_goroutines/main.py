@@ -10,7 +10,7 @@ from types import CoroutineType
 from typing import Any, NoReturn, ParamSpec, TypeVar, overload
 
 from goerr._core.carrying import record_for
-from goerr._core.cpython import guarded_in_loops
+from goerr._core.cpython import guarded_in_loops, running_loop
 from goerr._core.exceptions import UsageError, is_goexit
 from goerr._core.frames import caller_name, name_of
 from goerr._core.g import current_g, running
@@ -21,7 +21,7 @@ from goerr._crash.handler import delaying, goroutine_failed
 from goerr._crash.report import fatal_report, panic_report
 from goerr._crash.stderr import write_stderr
 from goerr._crash.top_level import call_main, raise_again
-from goerr._goroutines.goroutine import reject_coroutine, running_loop, wants_task
+from goerr._goroutines.goroutine import reject_coroutine, wants_task
 from goerr._goroutines.signal_handlers import Handling
 from goerr._goroutines.signals import is_signal, raise_interrupt
 

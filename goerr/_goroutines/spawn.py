@@ -9,15 +9,12 @@ import threading
 from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any, Never, ParamSpec, TypeVar, overload
 
+from goerr._core.cpython import running_loop
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import caller_name, name_of
 from goerr._core.g import Origin, running
 from goerr._crash.exit import guard_exit
-from goerr._goroutines.goroutine import (
-    origin_of_caller,
-    running_loop,
-    wants_task,
-)
+from goerr._goroutines.goroutine import origin_of_caller, wants_task
 from goerr._goroutines.process import task_failed, thread_failed
 from goerr._goroutines.tasks import start_task
 from goerr._goroutines.threads import Job, future_class, run_job

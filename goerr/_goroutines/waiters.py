@@ -19,12 +19,13 @@ from sys import modules
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
+from goerr._core.cpython import running_loop
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import caller_name
 from goerr._core.g import G, current_g, g_of
 from goerr._core.libraries import trio_task
 from goerr._goroutines.cancel_scope import CancelScope, finish_cancelling, scopes_around
-from goerr._goroutines.goroutine import SIGNAL_CHECK_SECONDS, cancellation, running_loop
+from goerr._goroutines.goroutine import SIGNAL_CHECK_SECONDS, cancellation
 
 if TYPE_CHECKING:
     from asyncio import Future
@@ -33,12 +34,12 @@ if TYPE_CHECKING:
 class Waiter:
     """What threads and tasks have in common."""
 
-    __slots__ = ("_deadline", "_g", "_prepared", "_reason", "_scopes", "sent")
+    __slots__ = ("_deadline", "_prepared", "_reason", "_scopes", "g", "sent")
 
     def __init__(self, g: G, reason: str | None, timeout: float | None, only: CancelScope | None):
         """`reason` is what a stack dump shows. It follows `only`, or else every group around."""
         self.sent = False  # A receiver has taken the item that this sender was waiting with.
-        self._g = g
+        self.g = g
         self._reason = reason
         self._deadline = None if timeout is None else monotonic() + timeout
         self._scopes = scopes_around(g) if only is None else (only,)
@@ -66,7 +67,7 @@ class Waiter:
     def _begin_wait(self) -> bool:
         """Let the groups find this waiter. Return False if one was cancelled before it could."""
         self._prepared = False
-        self._g.waiting = self._reason
+        self.g.waiting = self._reason
         for scope in self._scopes:
             scope.waiters.add(self)
             if scope.cancelled:
@@ -74,7 +75,7 @@ class Waiter:
         return True
 
     def _end_wait(self) -> None:
-        self._g.waiting = None
+        self.g.waiting = None
         for scope in self._scopes:
             scope.waiters.discard(self)
 
@@ -99,7 +100,7 @@ class ThreadWaiter(Waiter):
         """Report whether waiting would stop an event loop that nothing else is stopping."""
         if running_loop() is None and not ("trio" in modules and trio_task()):
             return False
-        return not any(scope.blocks_thread for scope in self._g.open_groups)
+        return not any(scope.blocks_thread for scope in self.g.open_groups)
 
     def wait(self) -> None:
         if not self._prepared:

@@ -5,9 +5,11 @@ import concurrent.futures
 import contextvars
 import functools
 import gc
+import inspect
 import signal
 import threading
 import weakref
+from unittest import mock
 
 import pytest
 
@@ -46,6 +48,17 @@ async def test_async_functions_are_seen_through_partials_methods_and_objects():
 
     forms = Worker(), Worker().__call__, functools.partial(Worker(), 1)
     assert [await go(form) for form in forms] == [1, 1, 1]
+
+
+async def test_whatever_inspect_takes_for_async_gets_a_task():
+    async def work():
+        return 1
+
+    forms = [mock.AsyncMock(return_value=1), mock.create_autospec(work, return_value=1)]
+    if hasattr(inspect, "markcoroutinefunction"):
+        forms.append(inspect.markcoroutinefunction(lambda: work()))
+    for form in filter(inspect.iscoroutinefunction, forms):
+        assert await go(form) == 1
 
 
 async def test_context_variables_are_copied():

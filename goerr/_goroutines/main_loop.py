@@ -1,6 +1,7 @@
 """The event loop of an async `main`."""
 
 import asyncio
+import threading
 import time
 from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +11,7 @@ from goerr._crash.flushing import start_thread
 
 _SECONDS_TO_CLOSE = 4.8
 _POLL_SECONDS = 0.002
+_SIGNAL_CHECK_SECONDS = 0.1
 
 
 class MainLoop:
@@ -24,6 +26,8 @@ class MainLoop:
         self._loop.set_default_executor(self._executor)
 
     def run(self, main: Coroutine[Any, Any, object]) -> object:
+        if threading.current_thread() is threading.main_thread():
+            self._wake_for_signals()
         return self._runner.run(main)
 
     def close(self) -> None:
@@ -39,6 +43,15 @@ class MainLoop:
         finally:
             asyncio.set_event_loop(None)
             self._loop.close()
+
+    def _wake_for_signals(self) -> None:
+        """Wake the loop now and then, so that Python can run a signal's handler.
+
+        A signal that lands on another thread, or just before the loop goes to sleep, does
+        not wake it. `signal.set_wakeup_fd` would, but `loop.add_signal_handler` replaces
+        that, and a forked child would inherit it.
+        """
+        self._loop.call_later(_SIGNAL_CHECK_SECONDS, self._wake_for_signals)
 
     def _cancel_tasks(self, deadline: float) -> None:
         tasks = asyncio.all_tasks(self._loop)

@@ -328,3 +328,20 @@ def test_a_signal_while_run_cancels_leftover_tasks_does_not_hide_the_panic(progr
         run(main)
         """)
     assert done.returncode == 143 and done.stderr.startswith("panic: boom\n")
+
+
+def test_a_signal_that_lands_on_another_thread_reaches_an_idle_async_main(program):
+    done = program("""
+        def signal_this_thread():
+            time.sleep(0.05)  # Until the loop has nothing to do.
+            signal.pthread_kill(threading.get_ident(), signal.SIGTERM)
+
+        async def main():
+            go(signal_this_thread)
+            await asyncio.sleep(10)
+
+        began = time.monotonic()
+        atexit.register(lambda: say("woken early:", time.monotonic() - began < 10))
+        run(main)
+        """)
+    assert (done.returncode, done.said) == (143, ["woken early: True"])

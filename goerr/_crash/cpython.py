@@ -97,6 +97,13 @@ def own_worker_processes() -> list[BaseProcess]:
     return [process for process in started.copy() if process._parent_pid == os.getpid()]
 
 
+def has_unstarted_process() -> bool:
+    """Report whether a `Process` of ours has not finished `start()`, and may have forked."""
+    made: set[Any] = getattr(sys.modules.get("multiprocessing.process"), "_dangling", set())
+    own = (process for process in made.copy() if process._parent_pid == os.getpid())
+    return any(process._popen is None and not process._closed for process in own)
+
+
 def make_daemon(process: BaseProcess) -> None:
     """Have `multiprocessing` terminate `process` at exit, instead of waiting for it.
 

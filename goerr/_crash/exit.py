@@ -20,7 +20,7 @@ from goerr._crash.flushing import flush_everything, flush_stdout
 from goerr._crash.forks import in_forked_child
 from goerr._crash.stderr import Report, ReportWriter
 from goerr._crash.watchdog import TIME_LIMIT, Step, Watchdog
-from goerr._crash.workers import kill_workers, stop_workers_at_exit
+from goerr._crash.workers import kill_workers, let_workers_start, stop_workers_at_exit
 
 _SECONDS_FOR_PANICS = 1.0
 _POLL_SECONDS = 0.01
@@ -48,7 +48,7 @@ def end_process(
         writer = ReportWriter(report)
         steps: list[Step] = [flush_stdout, writer.write_heading, writer.write_rest]
         steps += [leave_event_loop, notify] if notify else [leave_event_loop]
-        steps += _cleanup_steps(run_atexit)
+        steps += [let_workers_start, *_cleanup_steps(run_atexit)]
         if hasattr(os, "register_at_fork"):  # A worker that started now would be left behind.
             os.register_at_fork(before=_hold_other_threads)
         watchdog.run(steps, last_words=writer.rescue_heading)

@@ -200,3 +200,24 @@ def test_a_crash_asks_a_worker_to_stop_so_that_its_defers_run(program):
         """)
     assert_one_report(done)
     assert done.said == ["worker's defer"]
+
+
+def test_a_worker_that_is_half_started_at_the_crash_does_not_outlive_it(program):
+    done = program(f"""{FORKING}
+        forked, reported = threading.Event(), threading.Event()
+        sys.excepthook = lambda *details: reported.set()
+
+        def delay_the_start():
+            forked.set()
+            reported.wait()
+            time.sleep(0.05)
+
+        def crash_while_starting_a_worker():
+            os.register_at_fork(after_in_parent=delay_the_start)
+            go(forking.Process(target=lambda: (time.sleep(3), say("outlived"))).start)
+            forked.wait()
+            run(panic, "boom")
+
+        say(status_of_child(crash_while_starting_a_worker))
+        """)
+    assert done.said == ["2"]

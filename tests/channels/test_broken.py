@@ -60,6 +60,14 @@ async def test_after_the_buffered_items_every_receive_raises_from_the_cause(caus
     assert issubclass(ChanBroken, Exception) and not issubclass(ChanBroken, ChanClosed)
 
 
+def test_each_stage_downstream_names_the_first_failure():
+    with suppress(ChanBroken), Chan() as downstream:
+        broken_channel(cause := KeyError("row 3")).recv()
+    with pytest.raises(ChanBroken, match=r"^channel broken by KeyError: 'row 3'$") as raised:
+        downstream.recv()
+    assert errors.is_(raised.value, cause)
+
+
 def test_success_and_goexit_close_it_plainly(by_defer):
     @gofunc
     def produce(ch, end):

@@ -314,6 +314,13 @@ def test_on_error_must_be_a_plain_function(on_error):
         Group(on_error=on_error)
 
 
+def test_its_repr_says_how_far_it_has_got():
+    with Group() as group:
+        assert repr(group) == "<Group running its body>"
+        group.cancel()
+    assert repr(group) == "<Group closed, cancelled>"
+
+
 def test_a_group_serves_one_block():
     group = Group()
     with pytest.raises(UsageError, match="outside its block"):

@@ -6,10 +6,13 @@ python -m examples.catalog [--jobs 4] FOLDER DATABASE sha256sum
 
 The catalog is replaced whole or not at all. A failure in any stage, Ctrl-C or SIGTERM ends
 all three at once, kills the commands and rolls back. No stage has code for that but `defer`.
+It needs process groups, so not Windows.
 """
 
 import argparse
 import asyncio
+import os
+import signal
 import sqlite3
 import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
@@ -67,7 +70,7 @@ async def describe(command: list[str], path: Path) -> Entry:
 
 async def stop(process: Process) -> None:
     with suppress(ProcessLookupError):  # It has ended by itself.
-        process.kill()
+        os.killpg(process.pid, signal.SIGKILL)  # Also whatever the command has started.
     await process.communicate()
 
 

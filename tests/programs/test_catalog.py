@@ -91,7 +91,7 @@ def test_a_failure_in_the_first_stage_is_not_taken_for_an_empty_folder(job):
 
 
 def test_a_failure_in_the_last_stage_ends_the_others_however_much_is_left(job):
-    job.write({f"many{n}": HANG for n in range(300)})
+    job.write(dict.fromkeys(["a", "b", *(f"many{n}" for n in range(300))], HANG))
     job.database.write_text("This is not a database. " * 10)
     assert job.finish(job.start()) == (1, "catalog: file is not a database\n")
     assert os.listdir(job.out) == ["catalog.db"]

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from sys import _getframe, modules
 from types import FunctionType
-from typing import Any, NoReturn, Protocol
+from typing import Any, NoReturn, Protocol, TypeAlias
 
 from goerr._core.callables import code_flags, is_async, reject_uncallable
 from goerr._core.cancellation import is_asyncio_cancellation
 from goerr._core.exceptions import UsageError, is_goexit
 from goerr._core.frames import CO_COROUTINE, CO_SUSPENDABLE, caller_name, name_of
 from goerr._core.g import Origin, current_g, g_of, ids
+
+# The call that a goroutine makes.
+Function: TypeAlias = Callable[..., Any]
+Args: TypeAlias = tuple[object, ...]
+Kwargs: TypeAlias = dict[str, object]
 
 # A signal that comes just before a wait, or to another thread, does not wake the wait.
 # So the main thread never sleeps for longer than this.
@@ -43,7 +48,7 @@ def wants_task(fn: Any, verb: str) -> bool:
     return False
 
 
-def reject_coroutine(fn: object, result: Coroutine[Any, Any, Any]) -> NoReturn:
+def reject_coroutine(fn: object, result: Coroutine[object, None, object]) -> NoReturn:
     result.close()
     raise UsageError(
         f"{name_of(fn)} is a plain function that returned a coroutine, which nothing would "

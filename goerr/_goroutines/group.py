@@ -18,6 +18,9 @@ from goerr._core.frames import caller_name, name_of
 from goerr._core.g import Origin
 from goerr._core.libraries import asyncio_task
 from goerr._goroutines.goroutine import (
+    Args,
+    Function,
+    Kwargs,
     cancellation,
     origin_of_caller,
     sibling_of,
@@ -42,7 +45,7 @@ T = TypeVar("T")
 class Backend(Protocol):
     """Runs the children of one block, and enforces its limit."""
 
-    def start_task(self, origin: Origin, fn: Any, args: Any, kwargs: Any) -> Task[Any]: ...
+    def start_task(self, origin: Origin, fn: Function, args: Args, kwargs: Kwargs) -> Task[Any]: ...
 
     def start_thread(self, job: Job) -> bool:
         """Start or queue `job`. Return False if the block has just ended."""

@@ -65,7 +65,7 @@ class _Process:
 
     ended = running.pop
 
-    def admit(self, task: Task[Any], origin: Origin) -> None:
+    def admit(self, task: Task[object], origin: Origin) -> None:
         """There is no limit to wait for."""
 
     def returned(self, fn: object, result: object) -> None:
@@ -74,7 +74,7 @@ class _Process:
     def failed(self, exception: BaseException) -> None:
         thread_failed(exception)
 
-    def task_failed(self, task: Task[Any], exception: BaseException) -> None:
+    def task_failed(self, task: Task[object], exception: BaseException) -> None:
         task_failed(exception)
 
 

@@ -22,7 +22,14 @@ from goerr._crash.stderr import write_stderr
 from goerr._goroutines.callbacks import Callbacks
 from goerr._goroutines.cancel_scope import CancelScope
 from goerr._goroutines.failures import asks_to_stop, cause_cut_short, combine, panics_among
-from goerr._goroutines.goroutine import cancellation, is_orderly_end, reject_coroutine
+from goerr._goroutines.goroutine import (
+    Args,
+    Function,
+    Kwargs,
+    cancellation,
+    is_orderly_end,
+    reject_coroutine,
+)
 from goerr._goroutines.overdue import OverdueReport
 from goerr._goroutines.signals import is_signal
 
@@ -82,7 +89,7 @@ class Supervisor:
         self._report = self._report or OverdueReport()
         self.scope.cancel()
 
-    def call_back(self, fn: Callable[..., object], args: Any, kwargs: Any) -> None:
+    def call_back(self, fn: Function, args: Args, kwargs: Kwargs) -> None:
         """Make a call that `on_cancel` was given."""
         try:
             result = fn(*args, **kwargs)

@@ -16,7 +16,7 @@ from typing import Any
 from goerr._core.cancellation import shield
 from goerr._core.g import Origin, g_of, running
 from goerr._core.raising import link_contexts
-from goerr._goroutines.goroutine import refuse_task_from_thread
+from goerr._goroutines.goroutine import Args, Function, Kwargs, refuse_task_from_thread
 from goerr._goroutines.limit import Limit
 from goerr._goroutines.signals import follows_second_signal
 from goerr._goroutines.supervisor import State, Supervisor
@@ -46,7 +46,7 @@ class TaskBackend:
         self._met_broken_channel_before, g.met_broken_channel = g.met_broken_channel, False
         self._limit = None if limit is None else Limit(self._loop, limit)
         self._pool: ThreadPool | None = None
-        self._uncancelled: dict[asyncio.Task[Any], None] = {}
+        self._uncancelled: dict[asyncio.Task[object], None] = {}
         self._cancelled_body = False
         self._unfinished = 0
         self._all_done: asyncio.Future[None] | None = None
@@ -54,13 +54,15 @@ class TaskBackend:
 
     # Children that are tasks. `TaskOwner` describes the calls that come back.
 
-    def start_task(self, origin: Origin, fn: Any, args: Any, kwargs: Any) -> asyncio.Task[Any]:
+    def start_task(
+        self, origin: Origin, fn: Function, args: Args, kwargs: Kwargs
+    ) -> asyncio.Task[object]:
         if get_ident() != self._thread:
             refuse_task_from_thread(fn)
         self._count_in(origin)
         return start_task(self._loop, self, origin, fn, args, kwargs)
 
-    def admit(self, task: asyncio.Task[Any], origin: Origin) -> asyncio.Future[None] | None:
+    def admit(self, task: asyncio.Task[object], origin: Origin) -> asyncio.Future[None] | None:
         self._uncancelled[task] = None
         if _add_awaiter is not None:
             _add_awaiter(task, self._parent)
@@ -68,14 +70,14 @@ class TaskBackend:
             return None
         return self._limit.slot_awaited_by(origin.id)
 
-    def task_failed(self, task: asyncio.Task[Any], exception: BaseException) -> None:
+    def task_failed(self, task: asyncio.Task[object], exception: BaseException) -> None:
         self._uncancelled.pop(task, None)
         self._supervisor.failed(exception)
         if isinstance(exception, KeyboardInterrupt | SystemExit):
             # The parent will raise it. From here it would stop the loop.
             raise asyncio.CancelledError from exception
 
-    def ended(self, task: asyncio.Task[Any], /) -> None:
+    def ended(self, task: asyncio.Task[object], /) -> None:
         self._uncancelled.pop(task, None)
         if _discard_awaiter is not None:
             _discard_awaiter(task, self._parent)
@@ -159,7 +161,7 @@ class TaskBackend:
         must_retry = self._uncancelled or (must_cancel_body and not self._cancelled_body)
         self._look_again_in(_RETRY_SECONDS if must_retry else seconds_to_report)
 
-    def _try_cancel(self, task: asyncio.Task[Any]) -> bool:
+    def _try_cancel(self, task: asyncio.Task[object]) -> bool:
         """Cancel `task`, or return False if that must wait."""
         g = g_of(task)
         is_running = getattr(task.get_coro(), "cr_running", False)
@@ -220,6 +222,6 @@ class TaskBackend:
             await asyncio.sleep(0)
 
 
-def is_running_deferred_calls(task: asyncio.Task[Any]) -> bool:
+def is_running_deferred_calls(task: asyncio.Task[object]) -> bool:
     """Report whether `task`, which is suspended, is awaiting in the cleanup of a failed scope."""
     return bool(g_of(task)._panic)

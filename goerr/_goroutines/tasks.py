@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from goerr._core.exceptions import is_goexit
 from goerr._core.g import Origin, running
 from goerr._core.raising import hide_frame
-from goerr._goroutines.goroutine import cancellation
+from goerr._goroutines.goroutine import Args, Function, Kwargs, cancellation
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop, Future, Task
@@ -19,22 +19,27 @@ _CAN_SHARE_CONTEXT = sys.version_info >= (3, 12)  # With a callback, which saves
 class TaskOwner(Protocol):
     """As `Owner`, for tasks."""
 
-    def admit(self, task: Task[Any], origin: Origin) -> Future[None] | None:
+    def admit(self, task: Task[object], origin: Origin) -> Future[None] | None:
         """Take charge of a group's `task`. Return what it must wait for, if it cannot start now."""
 
     def returned(self, fn: object, result: object) -> None:
         """Raise if `result`, which is not `None`, stands for a failure."""
 
-    def task_failed(self, task: Task[Any], exception: BaseException) -> None:
+    def task_failed(self, task: Task[object], exception: BaseException) -> None:
         """Deal with what escaped `task`. Raise if it is to end with something else."""
 
-    def ended(self, task: Task[Any], /) -> object:
+    def ended(self, task: Task[object], /) -> object:
         """Take `task` out of `running`. Called once, whether or not it ever started."""
 
 
 def start_task(
-    loop: AbstractEventLoop, owner: TaskOwner, origin: Origin, fn: Any, args: Any, kwargs: Any
-) -> Task[Any]:
+    loop: AbstractEventLoop,
+    owner: TaskOwner,
+    origin: Origin,
+    fn: Function,
+    args: Args,
+    kwargs: Kwargs,
+) -> Task[object]:
     task = loop.create_task(_run_task(loop, owner, origin, fn, args, kwargs or None))
     if task not in running and not task.done():  # An eager task has started by now.
         running[task] = origin
@@ -47,7 +52,12 @@ def start_task(
 
 
 async def _run_task(
-    loop: AbstractEventLoop, owner: TaskOwner, origin: Origin, fn: Any, args: Any, kwargs: Any
+    loop: AbstractEventLoop,
+    owner: TaskOwner,
+    origin: Origin,
+    fn: Function,
+    args: Args,
+    kwargs: Kwargs | None,
 ) -> object:
     task = sys.modules["asyncio.tasks"].current_task(loop)
     if not task.remove_done_callback(owner.ended):  # `finally` is much cheaper.
@@ -74,7 +84,7 @@ async def _run_task(
         task = result = None  # The traceback's frames may lead back to this one.
 
 
-def _mark_retrieved(task: Task[Any]) -> None:
+def _mark_retrieved(task: Task[object]) -> None:
     """Keep asyncio from logging a failure that the task's owner has dealt with."""
     if not task.cancelled():
         task.exception()

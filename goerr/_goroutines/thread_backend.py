@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from goerr._core.g import Origin, thread_g
-from goerr._goroutines.goroutine import refuse_task_from_thread
+from goerr._goroutines.goroutine import Args, Function, Kwargs, refuse_task_from_thread
 from goerr._goroutines.signals import is_second_signal, is_signal
 from goerr._goroutines.supervisor import Supervisor
 from goerr._goroutines.thread_pool import ThreadPool
@@ -22,7 +22,7 @@ class ThreadBackend:
         self._parent_panics = thread_g()._panic
         self._earlier_panics = set(self._parent_panics)
 
-    def start_task(self, origin: Origin, fn: Any, args: Any, kwargs: Any) -> NoReturn:
+    def start_task(self, origin: Origin, fn: Function, args: Args, kwargs: Kwargs) -> NoReturn:
         refuse_task_from_thread(fn)
 
     def start_thread(self, job: Job) -> bool:

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from contextvars import copy_context
 from functools import cache
 from types import CoroutineType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from goerr._core.exceptions import is_goexit
 from goerr._core.g import G, Origin, become, running
 from goerr._core.raising import hide_frame
-from goerr._goroutines.goroutine import Owner, reject_coroutine
+from goerr._goroutines.goroutine import Args, Function, Kwargs, Owner, reject_coroutine
 from goerr._goroutines.result_slot import ResultSlot
 
 if TYPE_CHECKING:
@@ -25,11 +24,11 @@ class Job:
 
     def __init__(
         self,
-        future: Future[Any] | ResultSlot,
+        future: Future[object] | ResultSlot,
         origin: Origin,
-        fn: Callable[..., Any],
-        args: tuple[Any, ...],
-        kwargs: dict[str, Any],
+        fn: Function,
+        args: Args,
+        kwargs: Kwargs,
     ) -> None:
         self.future = future
         self.origin = origin
@@ -70,7 +69,7 @@ def run_job(job: Job, owner: Owner) -> None:
 
 
 @cache
-def future_class() -> type[Future[Any]]:
+def future_class() -> type[Future[object]]:
     from concurrent.futures import Future  # Late, as it imports `logging`.
 
     return Future

@@ -29,8 +29,10 @@ from goerr._core.results import Failure as Failure
 __all__ = ["as_", "from_panic", "is_", "join", "new", "unwrap", "wrap"]
 
 E = TypeVar("E")
+F = TypeVar("F")
 
 _DEEPEST = 6  # Joins that are nested deeper are flattened. A traceback shows ten levels.
+_MOST_LAYERS = 3  # Even those that have a traceback or a note are, once they nest this deep.
 _BATCH = 32
 
 
@@ -69,7 +71,7 @@ class JoinedError(_Composite, ExceptionGroup[Exception]):
     `exceptions` holds the same errors in a shallow one.
     """
 
-    __slots__ = ("depth", "parts")
+    __slots__ = ("depth", "layers", "parts")
 
     def __new__(cls, message: str, parts: Sequence[Exception]) -> Self:
         return super().__new__(cls, message, _shallow(parts) if _depth(parts) > _DEEPEST else parts)
@@ -78,6 +80,8 @@ class JoinedError(_Composite, ExceptionGroup[Exception]):
         super().__init__(message, self.exceptions)
         self.parts = tuple(_unbatched(parts))
         self.depth = _depth(parts)
+        joins = (part for part in self.parts if type(part) is JoinedError)
+        self.layers: int = max((part.layers + _stays_whole(part) for part in joins), default=0)
 
     def _members(self) -> tuple[BaseException, ...]:
         return self.parts
@@ -113,12 +117,17 @@ def _shallow(parts: Sequence[Exception]) -> Sequence[Exception]:
 def _flattened(parts: Sequence[Exception]) -> list[Exception]:
     members: list[Exception] = []
     for part in parts:
-        # A join that was raised, or has a note, has more to show than its members.
-        if type(part) is not JoinedError or part.__traceback__ or part.__cause__ or vars(part):
+        if type(part) is not JoinedError or _stays_whole(part):
             members.append(part)
         else:
             members += part.exceptions if part.depth > _DEEPEST else _flattened(part.exceptions)
     return members
+
+
+def _stays_whole(part: JoinedError) -> bool:
+    """A join that was raised, or has a note, has more to show than its members."""
+    has_more = part.__traceback__ or part.__cause__ is not None or vars(part)
+    return bool(has_more) and part.layers < _MOST_LAYERS
 
 
 def _batch_depth(err: Exception) -> int:
@@ -171,7 +180,11 @@ def is_(err: BaseException | None, target: BaseException | type[BaseException] |
     return any(node is target or node == target for node in error_tree(err))
 
 
-def as_(err: BaseException | None, kind: type[E] | tuple[type[E], ...], /) -> E | None:
+@overload
+def as_(err: BaseException | None, kind: tuple[type[E], type[F]], /) -> E | F | None: ...
+@overload
+def as_(err: BaseException | None, kind: type[E] | tuple[type[E], ...], /) -> E | None: ...
+def as_(err: BaseException | None, kind: type | tuple[type, ...], /) -> object:
     """Return the first error in the tree of `err` that is a `kind`, or `None`."""
     _require_error("as_", err, "errors.as_(err, KeyError)")
     try:

@@ -14,7 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 MODULES = {"goerr": "__init__", **{f"goerr.{m}": m for m in ("errors", "runtime", "testing")}}
 HEADER = "# The public API, written by stubs/generate.py. Review each change to it.\n"
-DECORATORS = {"classmethod", "overload", "property", "staticmethod"}
+DECORATORS = {"classmethod", "overload", "property", "setter", "staticmethod"}
 PUBLIC_DUNDERS = {
     "__init__",
     "__call__",
@@ -64,12 +64,16 @@ def interface(statements: list[ast.stmt]) -> list[ast.stmt]:
             elif node.name in overloaded:
                 continue
             node.body = [ast.Expr(ast.Constant(...))]
-            node.decorator_list = [d for d in node.decorator_list if ast.unparse(d) in DECORATORS]
+            node.decorator_list = [*filter(changes_the_type, node.decorator_list)]
             node.args.defaults = [stub_default(value) for value in node.args.defaults]
         elif isinstance(node, ast.ClassDef):
             node.body = interface([*filter(is_public, node.body)]) or [ast.Expr(ast.Constant(...))]
         kept.append(node)
     return kept
+
+
+def changes_the_type(decorator: ast.expr) -> bool:
+    return ast.unparse(decorator).rpartition(".")[2] in DECORATORS
 
 
 def stub_default(value: ast.expr) -> ast.expr:

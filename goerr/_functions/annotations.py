@@ -4,12 +4,21 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from types import FunctionType
-from typing import Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 T = TypeVar("T")
 
 # With `None` in place of `Any`, checkers would reject a use of `value` after `if err:`.
-Result: TypeAlias = tuple[T, None] | tuple[Any, Exception]
+if TYPE_CHECKING:
+
+    class _Failed(tuple[T, Exception]):
+        """Tells checkers that a pair can be false. With `Any` for `T`, mypy would drop it."""
+
+        def __bool__(self) -> Literal[False]: ...
+
+    Result: TypeAlias = tuple[T, None] | tuple[Any, Exception] | _Failed[T]
+else:
+    Result = tuple[T, None] | tuple[Any, Exception]
 
 
 def annotate_result(decorated: FunctionType) -> None:
@@ -37,15 +46,18 @@ def _copy(fn: FunctionType) -> FunctionType:
     return twin
 
 
-def copy_metadata(source: FunctionType, target: FunctionType) -> None:
-    """Do what `functools.wraps` does for all but the name and `__dict__`, in half the time."""
+def copy_metadata(source: Any, target: Any) -> None:
+    """Do what `functools.wraps` does for all but the name and `__dict__`, in half the time.
+
+    Both are functions, but which attributes those have depends on the version of Python.
+    """
     target.__qualname__ = source.__qualname__
     target.__module__ = source.__module__
     target.__doc__ = source.__doc__
-    if _HAS_TYPE_PARAMS and source.__type_params__:  # type: ignore[attr-defined]
-        target.__type_params__ = source.__type_params__  # type: ignore[attr-defined]
-    if _HAS_ANNOTATE and source.__annotate__ is not None:  # type: ignore[attr-defined]
-        target.__annotate__ = source.__annotate__  # type: ignore[attr-defined]
+    if _HAS_TYPE_PARAMS and source.__type_params__:
+        target.__type_params__ = source.__type_params__
+    if _HAS_ANNOTATE and source.__annotate__ is not None:
+        target.__annotate__ = source.__annotate__
     elif annotations := source.__annotations__:
         target.__annotations__ = annotations
 
@@ -56,16 +68,22 @@ _HAS_TYPE_PARAMS, _HAS_ANNOTATE = sys.version_info >= (3, 12), sys.version_info 
 def _with_result(annotations: dict[str, Any]) -> dict[str, Any]:
     if "return" not in annotations:
         return annotations
-    try:  # A string becomes a forward reference, which is resolved in the user's module.
-        result = Result[annotations["return"]]  # type: ignore[valid-type]
+    return {**annotations, "return": _result_of(annotations["return"])}
+
+
+def _result_of(annotation: object) -> object:
+    try:
+        result = Result[annotation]  # type: ignore[valid-type]
     except (TypeError, SyntaxError):  # It is no type.
-        result = Result[Any]  # type: ignore[misc]
-    return {**annotations, "return": result}
+        return Result[Any]  # type: ignore[misc]
+    # A string stays one, as `inspect.signature` and others evaluate none that is nested. They
+    # do so in the user's module, which may have no name for `Result`.
+    return f"__import__('goerr').Result[{annotation}]" if type(annotation) is str else result
 
 
 if sys.version_info >= (3, 14):
 
-    def _annotate_later(annotate: Callable[[int], dict[str, Any]], form: int) -> dict[str, Any]:
+    def _annotate_later(annotate: Callable[[Any], dict[str, Any]], form: int) -> dict[str, Any]:
         from annotationlib import Format, call_annotate_function
 
         if form == Format.VALUE_WITH_FAKE_GLOBALS:

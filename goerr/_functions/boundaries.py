@@ -77,6 +77,7 @@ def _is_wanted(exception: Exception, only: Only) -> bool:
 _CATCH_ALL = _ToPair(None, Failure)
 
 
+# `T | Exception` keeps a returned error, which is a failure, out of the value's type.
 # The first overload takes what checkers would otherwise mistake for an async function:
 # one that never returns and, for mypy, one that returns a bare type variable.
 class _BoundaryDecorator(Protocol):
@@ -84,20 +85,20 @@ class _BoundaryDecorator(Protocol):
     def __call__(self, fn: Callable[..., Never], /) -> Callable[..., Result[Any]]: ...
     @overload
     def __call__(
-        self, fn: Callable[P, Coroutine[Any, Any, T]], /
+        self, fn: Callable[P, Coroutine[Any, Any, T | Exception]], /
     ) -> Callable[P, Coroutine[Any, Any, Result[T]]]: ...
     @overload
-    def __call__(self, fn: Callable[P, T], /) -> Callable[P, Result[T]]: ...
+    def __call__(self, fn: Callable[P, T | Exception], /) -> Callable[P, Result[T]]: ...
 
 
 @overload
 def boundary(fn: Callable[..., Never], /) -> Callable[..., Result[Any]]: ...
 @overload
 def boundary(
-    fn: Callable[P, Coroutine[Any, Any, T]], /
+    fn: Callable[P, Coroutine[Any, Any, T | Exception]], /
 ) -> Callable[P, Coroutine[Any, Any, Result[T]]]: ...
 @overload
-def boundary(fn: Callable[P, T], /) -> Callable[P, Result[T]]: ...
+def boundary(fn: Callable[P, T | Exception], /) -> Callable[P, Result[T]]: ...
 @overload
 def boundary(*, only: Only = None) -> _BoundaryDecorator: ...
 def boundary(fn: object = ..., /, *, only: Only = None) -> object:
@@ -155,7 +156,7 @@ def _checked_only(only: Only, verb: str) -> Only:
     return only
 
 
-def catch(fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Result[T]:
+def catch(fn: Callable[P, T | Exception], /, *args: P.args, **kwargs: P.kwargs) -> Result[T]:
     """Call `fn` and return `(value, None)`, or `(None, err)` if it panics."""
     __tracebackhide__ = True
     try:
@@ -180,10 +181,12 @@ def catch(fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Result[T]
 
 @overload
 async def catch_async(
-    fn: Callable[P, Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs
+    fn: Callable[P, Awaitable[T | Exception]], /, *args: P.args, **kwargs: P.kwargs
 ) -> Result[T]: ...
 @overload
-async def catch_async(fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Result[T]: ...
+async def catch_async(
+    fn: Callable[P, T | Exception], /, *args: P.args, **kwargs: P.kwargs
+) -> Result[T]: ...
 async def catch_async(fn: Callable[..., object], /, *args: object, **kwargs: object) -> object:
     """As `catch`, awaiting what `fn` returns if it can be awaited."""
     __tracebackhide__ = True
@@ -201,7 +204,8 @@ async def catch_async(fn: Callable[..., object], /, *args: object, **kwargs: obj
     return outcome(caught)
 
 
-def must(result: Result[T], /) -> T:
+# Not `Result[T]`, whose `Any` would spread to the type arguments of a generic call inside.
+def must(result: tuple[T, None] | tuple[object, Exception], /) -> T:
     """Return the value of a `(value, err)` pair, or panic with its error."""
     __tracebackhide__ = True
     pair: Any = result

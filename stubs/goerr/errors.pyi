@@ -4,7 +4,11 @@
 from typing import TypeVar, overload
 
 _E = TypeVar("_E")
+_F = TypeVar("_F")
 
+@overload
+def as_(err: BaseException | None, kind: tuple[type[_E], type[_F]], /) -> _E | _F | None: ...
+@overload
 def as_(err: BaseException | None, kind: type[_E] | tuple[type[_E], ...], /) -> _E | None: ...
 @overload
 def from_panic(value: None, /) -> None: ...

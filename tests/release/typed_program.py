@@ -159,9 +159,90 @@ def a_checked_value_needs_no_cast() -> int:
     return value + 1
 
 
-def a_block_may_swallow_a_panic() -> int:  # rejected
+def a_scope_may_end_a_function() -> int:
     with scope():
         return 1
+
+
+async def so_may_an_async_one() -> int:
+    async with scope():
+        return 1
+
+
+def so_may_raise_as() -> int:
+    with raise_as(KeyError):
+        return 1
+
+
+async def so_may_an_async_raise_as() -> int:
+    async with raise_as(KeyError):
+        return 1
+
+
+def so_may_a_group() -> str:
+    with Group() as group:
+        return group.go(plain, 1).result()
+
+
+async def so_may_an_async_group() -> str:
+    async with Group() as group:
+        return await group.go(later, 1)
+
+
+def but_not_without_a_return() -> int:  # rejected
+    with scope():
+        plain(1)
+
+
+def recover_gives_the_type_that_it_was_asked_for() -> None:
+    assert_type(recover(KeyError), KeyError | None)
+    assert_type(recover(str), str | None)
+    assert_type(recover((KeyError, str)), KeyError | str | None)
+    if (err := recover((KeyError, OSError, ValueError))) is not None:
+        err.add_note("what they have in common")
+    recover(KeyError())  # rejected
+    recover("text")  # rejected
+
+
+def count(text: str) -> int | Exception:
+    return len(text) or ValueError("empty")
+
+
+async def count_later(text: str) -> int | Exception:
+    return count(text)
+
+
+@boundary
+def save(user: str) -> Exception | None:
+    return None if user else ValueError("no name")
+
+
+async def a_returned_error_is_no_part_of_the_value() -> None:
+    assert_type(boundary(count)("a"), Result[int])
+    assert_type(boundary(only=OSError)(count)("a"), Result[int])
+    assert_type(await boundary(count_later)("a"), Result[int])
+    assert_type(await boundary(only=OSError)(count_later)("a"), Result[int])
+    assert_type(catch(count, "a"), Result[int])
+    assert_type(await catch_async(count_later, "a"), Result[int])
+    assert_type(must(save("a")), None)
+
+
+def a_failure_can_be_false() -> None:
+    """A checker says nothing of a branch that it takes to be unreachable."""
+    if save("a"):
+        plain("in the true branch")  # rejected
+    else:
+        plain("in the false branch")  # rejected
+    if not catch(plain, 1):
+        plain("in the false branch")  # rejected
+
+
+def a_result_may_be_written_by_hand(ok: bool) -> Result[int]:
+    return (1, None) if ok else (None, OSError())
+
+
+def and_passed_on_as_a_plain_pair() -> tuple[int | None, Exception | None]:
+    return parse("1")
 
 
 async def errors_are_values() -> None:
@@ -169,6 +250,7 @@ async def errors_are_values() -> None:
     assert_type(catch(plain, 1), Result[str])
     assert_type(await catch_async(later, 1), Result[str])
     assert_type(errors.as_(errors.new("x"), OSError), OSError | None)
+    assert_type(errors.as_(errors.new("x"), (OSError, KeyError)), OSError | KeyError | None)
     assert_type(errors.wrap(errors.new("x"), "y"), Exception)
     assert_type(errors.from_panic(recover()), Exception | None)
     catch(plain, "one")  # rejected

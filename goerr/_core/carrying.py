@@ -4,7 +4,6 @@ They ride on its traceback, in the frame of an extra entry. The traceback lasts 
 this one raise, so a plain `except` drops them, and nothing is stored on users' exceptions.
 """
 
-from collections.abc import Generator
 from sys import _getframe
 from types import GeneratorType, TracebackType
 from typing import cast
@@ -14,15 +13,17 @@ from goerr._core.cpython import is_raise_statement
 from goerr._core.exceptions import Error
 from goerr._core.frames import outward
 from goerr._core.g import G, current_g
-from goerr._core.raising import refresh, set_traceback, traceback_entries
+from goerr._core.raising import (
+    aborted_panics,
+    is_carrier,
+    refresh,
+    set_traceback,
+    traceback_entries,
+)
 from goerr._core.records import PanicRecord, abort
 
 # The chains that are between two scopes. While there is none, no traceback is searched.
 in_transit: set[ref[PanicRecord]] = set()
-
-
-def aborted_panics(record: PanicRecord, g: ref[G]) -> Generator[None, None, None]:
-    yield  # This exception replaced an earlier one while deferred calls ran.
 
 
 def leave_on_traceback(record: PanicRecord, g: G) -> None:
@@ -86,10 +87,6 @@ def _take_chain(exception: BaseException, g: G | None) -> PanicRecord | None:
         if entry is not None and not is_carrier(entry) and _is_own_raise(exception, entry):
             return None
     return record
-
-
-def is_carrier(entry: TracebackType) -> bool:
-    return entry.tb_frame.f_code is aborted_panics.__code__
 
 
 def _is_own_raise(sentinel: Error, raised: TracebackType) -> bool:

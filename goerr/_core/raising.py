@@ -5,9 +5,9 @@ dataclasses too.
 """
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import pairwise
-from types import TracebackType
+from types import FrameType, TracebackType
 from typing import NoReturn
 
 _slots = vars(BaseException)
@@ -49,6 +49,24 @@ def traceback_entries(exception: BaseException) -> Iterator[TracebackType]:
     while entry is not None:
         yield entry
         entry = entry.tb_next
+
+
+def entry_at_line(inner: TracebackType | None, frame: FrameType, line: int) -> TracebackType:
+    """Make a traceback entry for a line of `frame`.
+
+    It names an instruction of that line too, as Django's error page fails on one that does not.
+    """
+    offsets = (start for start, _, number in frame.f_code.co_lines() if number == line)
+    return TracebackType(inner, frame, next(offsets, 0), line)
+
+
+def aborted_panics(record: object, g: object) -> Generator[None, None, None]:
+    yield  # This exception replaced an earlier one while deferred calls ran.
+
+
+def is_carrier(entry: TracebackType) -> bool:
+    """Report whether `entry` stands for no call, but holds aborted panics. See `carrying`."""
+    return entry.tb_frame.f_code is aborted_panics.__code__
 
 
 def keep_handling(exception: BaseException) -> None:

@@ -3,10 +3,11 @@
 import copy
 import pickle
 import threading
+from multiprocessing import get_all_start_methods
 
 import pytest
 
-from goerr import Goexit, Panic, PanicNilError, UsageError, errors
+from goerr import Goexit, Panic, PanicNilError, UsageError, catch, errors, panic
 from tests.support import run_program
 
 
@@ -129,3 +130,73 @@ def test_panics_and_errors_come_back_from_a_worker(tmp_path, pool):
         """('WrappedError', "connect: Unloadable('db:1')", False) True""",
         r"""('JoinedError', "<unpicklable>\nUnloadable('db:2')\n'j'", True) True""",
     ]
+
+
+SENTINELS = """
+    import multiprocessing
+    import sys
+    from concurrent.futures import ProcessPoolExecutor
+
+    import store
+    from goerr import boundary, catch, errors, panic
+
+    ErrBusy = errors.new("not found")  # The same text as the other, and yet another error.
+
+    def raising(name):
+        sentinel = ErrBusy if name == "busy" else store.ErrNotFound
+        panic(errors.join(errors.wrap(sentinel, "load")) if name == "wrapped" else sentinel)
+
+    @boundary
+    def returning(name):
+        raising(name)
+
+    if __name__ == "__main__":
+        with ProcessPoolExecutor(1, multiprocessing.get_context(sys.argv[1])) as pool:
+            for name in "missing", "wrapped", "busy":
+                for fn in raising, returning:
+                    _, err = catch(pool.submit(fn, name).result)
+                    print(name, errors.is_(err, store.ErrNotFound), errors.is_(err, ErrBusy))
+            print(bool(pool.submit(returning, "busy").result()))
+"""
+
+
+@pytest.mark.parametrize("start", sorted({"spawn", "fork"} & {*get_all_start_methods()}))
+def test_a_sentinel_from_a_worker_is_the_parents_own(tmp_path, start):
+    (tmp_path / "store.py").write_text('import goerr\nErrNotFound = goerr.errors.new("not found")')
+    result = run_program(tmp_path, SENTINELS, start)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert result.stdout.splitlines() == [
+        *["missing True False"] * 2,
+        *["wrapped True False"] * 2,
+        *["busy False True"] * 2,
+        "False",
+    ]
+
+
+ErrKept = errors.new("kept")
+
+
+def test_a_sentinel_in_a_global_arrives_as_itself_and_any_other_as_a_copy():
+    local = errors.new("kept")
+    assert round_trip(ErrKept) is ErrKept
+    assert not errors.is_(round_trip(local), local)
+    assert not errors.is_(round_trip(local), ErrKept)
+
+
+@pytest.mark.parametrize("change", ["removed", "reworded", "no sentinel"])
+def test_one_whose_global_has_changed_since_arrives_as_a_copy(monkeypatch, change):
+    pickled = pickle.dumps(ErrKept)
+    if change == "removed":
+        monkeypatch.delitem(globals(), "ErrKept")
+    else:
+        other = errors.new("other") if change == "reworded" else OSError("kept")
+        monkeypatch.setitem(globals(), "ErrKept", other)
+    arrived = pickle.loads(pickled)
+    assert (type(arrived), str(arrived)) == (type(errors.new("")), "kept")
+
+
+def test_one_that_comes_back_again_and_again_does_not_grow():
+    panicked = catch(panic, ErrKept)[1]
+    panicked.add_note("in the worker")
+    pickled = pickle.dumps(panicked)
+    assert [pickle.loads(pickled).__notes__ for _ in range(2)] == [["in the worker"]] * 2

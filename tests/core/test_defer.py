@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import pytest
 
 from goerr import defer, defer_on_raise, gofunc, panic, recover, scope
+from tests.core.forms import in_all_with_a_result, in_scopes
 from tests.support import contexts, fail
 
 
@@ -14,10 +15,11 @@ class Resource:
     pass
 
 
-def test_calls_run_last_in_first_out_after_the_result_is_computed():
+@in_scopes
+def test_calls_run_last_in_first_out_after_the_result_is_computed(form):
     log = []
 
-    @gofunc
+    @form
     def work():
         defer(log.append, "first")
         for number in range(2):
@@ -29,13 +31,14 @@ def test_calls_run_last_in_first_out_after_the_result_is_computed():
     assert log == ["last", 1, 0, "first"]
 
 
-def test_function_and_arguments_are_evaluated_at_once():
+@in_scopes
+def test_function_and_arguments_are_evaluated_at_once(form):
     log = []
 
     def note(*args, **kwargs):
         log.append((args, kwargs))
 
-    @gofunc
+    @form
     def work(fn, value):
         defer(fn, value, fn=value)
         defer(fn, *[value], **dict.fromkeys(["key"], value))
@@ -45,10 +48,11 @@ def test_function_and_arguments_are_evaluated_at_once():
     assert log == [((1,), {"key": 1}), ((1,), {"fn": 1})]
 
 
-def test_a_deferred_closure_sees_the_latest_values():
+@in_scopes
+def test_a_deferred_closure_sees_the_latest_values(form):
     log = []
 
-    @gofunc
+    @form
     def work():
         value = "early"
 
@@ -64,10 +68,11 @@ def test_a_deferred_closure_sees_the_latest_values():
 
 
 @pytest.mark.parametrize("taken", [True, False])
-def test_a_defer_under_a_condition_runs_only_if_it_was_reached(taken):
+@in_scopes
+def test_a_defer_under_a_condition_runs_only_if_it_was_reached(form, taken):
     log = []
 
-    @gofunc
+    @form
     def work():
         if taken:
             defer(log.append, "inside")
@@ -78,10 +83,11 @@ def test_a_defer_under_a_condition_runs_only_if_it_was_reached(taken):
 
 
 @pytest.mark.parametrize("kind", [ValueError, KeyboardInterrupt, SystemExit, GeneratorExit])
-def test_calls_run_however_the_scope_ends(kind):
+@in_scopes
+def test_calls_run_however_the_scope_ends(form, kind):
     log, error = [], kind()
 
-    @gofunc
+    @form
     def work():
         defer(log.append, "ran")
         raise error
@@ -92,10 +98,11 @@ def test_calls_run_however_the_scope_ends(kind):
     assert log == ["ran"]
 
 
-def test_each_call_has_its_own_scope():
+@in_scopes
+def test_each_call_has_its_own_scope(form):
     log = []
 
-    @gofunc
+    @form
     def descend(depth):
         defer(log.append, depth)
         if depth:
@@ -107,10 +114,11 @@ def test_each_call_has_its_own_scope():
 
 
 @pytest.mark.parametrize("panics", [False, True])
-def test_locals_are_alive_while_calls_run(panics):
+@in_scopes
+def test_locals_are_alive_while_calls_run(form, panics):
     alive = []
 
-    @gofunc
+    @form
     def work():
         resource = Resource()
         defer(lambda ref: alive.append((ref() is not None, recover())), weakref.ref(resource))
@@ -121,10 +129,11 @@ def test_locals_are_alive_while_calls_run(panics):
     assert alive == [(True, "boom" if panics else None)]
 
 
-def test_a_block_runs_its_calls_when_it_ends():
+@in_scopes
+def test_a_block_runs_its_calls_when_it_ends(form):
     log = []
 
-    @gofunc
+    @form
     def work():
         defer(log.append, "function")
         for number in range(2):
@@ -173,10 +182,11 @@ def test_a_panic_from_a_blocks_deferred_call_can_be_recovered_or_escape():
     assert log == ["first", "ran"]
 
 
-def test_no_error_is_lost_when_three_calls_raise_after_a_return():
+@in_scopes
+def test_no_error_is_lost_when_three_calls_raise_after_a_return(form):
     errors = [ValueError(n) for n in range(3)]
 
-    @gofunc
+    @form
     def work():
         defer(fail, errors[0])
         defer(fail, errors[1])
@@ -187,10 +197,11 @@ def test_no_error_is_lost_when_three_calls_raise_after_a_return():
     assert contexts(caught.value) == errors
 
 
-def test_the_callers_exception_stays_at_the_end_of_the_chain():
+@in_scopes
+def test_the_callers_exception_stays_at_the_end_of_the_chain(form):
     body, cleanup, ambient = KeyError(), ValueError(), OSError()
 
-    @gofunc
+    @form
     def work():
         defer(fail, cleanup)
         raise body
@@ -204,10 +215,11 @@ def test_the_callers_exception_stays_at_the_end_of_the_chain():
 
 
 @pytest.mark.parametrize("again", range(3))
-def test_raising_an_error_that_is_already_on_the_chain_loses_none(again):
+@in_scopes
+def test_raising_an_error_that_is_already_on_the_chain_loses_none(form, again):
     errors = [ValueError(n) for n in range(3)]
 
-    @gofunc
+    @form
     def work():
         defer(fail, errors[again])
         defer(fail, errors[2])
@@ -220,10 +232,11 @@ def test_raising_an_error_that_is_already_on_the_chain_loses_none(again):
     assert set(contexts(caught.value)) == set(errors)
 
 
-def test_a_returned_error_is_on_the_chain_of_a_later_one():
+@in_all_with_a_result
+def test_a_returned_error_is_on_the_chain_of_a_later_one(form):
     returned, cleanup = KeyError(), ValueError()
 
-    @gofunc
+    @form
     def work():
         defer(fail, cleanup)
         return None, returned
@@ -233,14 +246,15 @@ def test_a_returned_error_is_on_the_chain_of_a_later_one():
     assert contexts(caught.value) == [cleanup, returned]
 
 
-def test_a_frozen_exception_arrives_as_it_is():
+@in_scopes
+def test_a_frozen_exception_arrives_as_it_is(form):
     @dataclass(frozen=True)
     class Frozen(Exception):
         code: int
 
     first, second = Frozen(1), Frozen(2)
 
-    @gofunc
+    @form
     def work():
         defer(fail, second)
         with scope():
@@ -281,10 +295,11 @@ def test_stop_iteration_leaves_a_scope_intact():
         from_a_deferred_call()
 
 
-def test_sys_exception_is_the_panic_that_started_the_call():
+@in_scopes
+def test_sys_exception_is_the_panic_that_started_the_call(form):
     seen, first, second = [], KeyError(), ValueError()
 
-    @gofunc
+    @form
     def work():
         defer(lambda: (seen.append(sys.exception()), recover()))
         defer(fail, second)
@@ -296,10 +311,11 @@ def test_sys_exception_is_the_panic_that_started_the_call():
 
 
 class TestDeferOnRaise:
-    def test_is_skipped_after_a_success(self):
+    @in_scopes
+    def test_is_skipped_after_a_success(self, form):
         log = []
 
-        @gofunc
+        @form
         def work():
             defer_on_raise(log.append, "slot")
             for _ in range(1):
@@ -309,10 +325,11 @@ class TestDeferOnRaise:
         assert work() == (1, None)
         assert log == []
 
-    def test_runs_after_a_panic_that_was_recovered(self):
+    @in_scopes
+    def test_runs_after_a_panic_that_was_recovered(self, form):
         log = []
 
-        @gofunc
+        @form
         def work():
             defer_on_raise(log.append, "undone")
             defer(lambda: recover())
@@ -321,10 +338,11 @@ class TestDeferOnRaise:
         work()
         assert log == ["undone"]
 
-    def test_runs_only_for_failures_before_its_turn(self):
+    @in_scopes
+    def test_runs_only_for_failures_before_its_turn(self, form):
         log = []
 
-        @gofunc
+        @form
         def work():
             defer_on_raise(log.append, "after the failure")
             defer(fail, KeyError())
@@ -337,10 +355,11 @@ class TestDeferOnRaise:
             work()
         assert log == ["after the failure"]
 
-    def test_runs_for_a_returned_error_which_stays_the_result(self):
+    @in_all_with_a_result
+    def test_runs_for_a_returned_error_which_stays_the_result(self, form):
         log, error = [], KeyError()
 
-        @gofunc
+        @form
         def work():
             defer_on_raise(log.append, "undone")
             defer(lambda: log.append(recover()))

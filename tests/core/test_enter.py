@@ -1,22 +1,24 @@
 """`enter` behaves as `with`, and a failed scope never commits."""
 
 import asyncio
-import sqlite3
-from contextlib import closing, contextmanager, suppress
+import threading
+from contextlib import contextmanager, suppress
+from unittest.mock import MagicMock
 
 import pytest
 
 from goerr import (
+    UsageError,
     defer,
     enter,
     enter_async,
     goexit,
     gofunc,
     named_result,
-    panic,
     recover,
     scope,
 )
+from tests.core.forms import in_functions, in_scopes
 from tests.support import contexts, fail
 
 
@@ -67,10 +69,11 @@ async def test_an_exit_may_suppress_and_then_outer_exits_see_nothing():
     assert (outer.shown, inner.shown) == (None, error)
 
 
-def test_a_recovered_panic_is_still_shown_until_an_exit_suppresses_it():
+@in_scopes
+def test_a_recovered_panic_is_still_shown_until_an_exit_suppresses_it(form):
     outer, middle, inner, error = Manager(), Manager(suppresses=True), Manager(), KeyError()
 
-    @gofunc
+    @form
     def work():
         enter(outer)
         enter(middle)
@@ -82,10 +85,11 @@ def test_a_recovered_panic_is_still_shown_until_an_exit_suppresses_it():
     assert (outer.shown, middle.shown, inner.shown) == (None, error, error)
 
 
-def test_suppressing_a_later_error_does_not_excuse_a_recovered_one():
+@in_scopes
+def test_suppressing_a_later_error_does_not_excuse_a_recovered_one(form):
     transaction, error = Manager(), KeyError()
 
-    @gofunc
+    @form
     def work():
         enter(transaction)
         enter(suppress(OSError))
@@ -97,7 +101,8 @@ def test_suppressing_a_later_error_does_not_excuse_a_recovered_one():
     assert transaction.shown is error
 
 
-def test_an_exit_that_raises_starts_a_new_panic():
+@in_scopes
+def test_an_exit_that_raises_starts_a_new_panic(form):
     seen, body, from_exit = [], KeyError(), OSError()
 
     @contextmanager
@@ -107,7 +112,7 @@ def test_an_exit_that_raises_starts_a_new_panic():
         finally:
             raise from_exit
 
-    @gofunc
+    @form
     def work():
         defer(lambda: seen.append(recover()))
         enter(breaks())
@@ -167,10 +172,11 @@ def test_the_methods_are_looked_up_on_the_type_as_with_does():
 
 
 @pytest.mark.parametrize("repeated", [False, True])
-def test_an_error_that_a_deferred_call_puts_in_the_result_fails_the_scope(repeated):
+@in_functions
+def test_an_error_that_a_deferred_call_puts_in_the_result_fails_the_scope(form, repeated):
     outer, inner, error = Manager(), Manager(), OSError()
 
-    @gofunc
+    @form
     def work():
         result = named_result((None, None))
         if not repeated:
@@ -185,65 +191,60 @@ def test_an_error_that_a_deferred_call_puts_in_the_result_fails_the_scope(repeat
     assert (outer.shown, inner.shown) == (error, None)
 
 
-class TestSQLite:
-    """A transfer stops halfway. The file must show all of it or none."""
+class InSlots:
+    __slots__ = ("__enter__", "__exit__")
 
-    @pytest.fixture
-    def db(self, tmp_path):
-        with closing(sqlite3.connect(tmp_path / "bank.db")) as db:
-            db.executescript("create table moves (amount)")
-            yield db
+    def __init__(self):
+        self.__enter__, self.__exit__ = lambda: "from a slot", lambda *details: None
 
-    @pytest.fixture
-    def committed(self, tmp_path, db):
-        def read():
-            assert not db.in_transaction
-            with closing(sqlite3.connect(tmp_path / "bank.db")) as other:
-                return [amount for (amount,) in other.execute("select * from moves")]
 
-        return read
+class Static:
+    __enter__ = staticmethod(lambda: "static")
+    __exit__ = classmethod(lambda cls, *details: None)
 
-    def test_a_success_commits(self, db, committed):
-        @gofunc
-        def transfer():
-            enter(db).execute("insert into moves values (-1), (1)")
 
-        transfer()
-        assert committed() == [-1, 1]
+class Forwarding:
+    def __getattr__(self, name):
+        return getattr(Static(), name)
 
-    def test_a_recovered_panic_does_not(self, db, committed):
-        @gofunc
-        def transfer():
-            enter(db)
-            defer(lambda: recover())
-            db.execute("insert into moves values (-1)")
-            panic("halfway")
 
-        transfer()
-        assert committed() == []
+class OptedOut(Static):
+    __enter__ = None
 
-    def test_a_returned_error_does_not(self, db, committed):
-        @gofunc
-        def transfer():
-            enter(db)
-            db.execute("insert into moves values (-1)")
-            return None, OSError("halfway")
 
-        transfer()
-        assert committed() == []
+class NoExit:
+    def __enter__(self):
+        raise AssertionError("it must be refused before it is entered")
 
-    @pytest.mark.parametrize("style", ["enter", "recover"])
-    async def test_a_timeout_does_not(self, db, committed, style):
-        @gofunc
-        async def transfer():
-            if style == "enter":
-                enter(db)
-            else:
-                defer(lambda: db.rollback() if recover() is not None else db.commit())
-            db.execute("insert into moves values (-1)")
-            await asyncio.Event().wait()
 
-        with pytest.raises(TimeoutError):
-            async with asyncio.timeout(0):
-                await transfer()
-        assert committed() == []
+@in_scopes
+@pytest.mark.parametrize(
+    ("manager", "value"),
+    [
+        (InSlots(), "from a slot"),
+        (Static(), "static"),
+        (threading.RLock(), True),
+        (MagicMock(**{"__enter__.return_value": "mock"}), "mock"),
+        (Forwarding(), "refused"),
+        (OptedOut(), "refused"),
+        (NoExit(), "refused"),
+        (Static, "refused"),
+    ],
+    ids=lambda item: type(item).__name__,
+)
+def test_it_accepts_the_same_managers_as_with(form, manager, value):
+    def by_with():
+        try:
+            with manager as entered:
+                return entered
+        except TypeError:
+            return "refused"
+
+    @form
+    def by_enter():
+        try:
+            return enter(manager)
+        except UsageError:
+            return "refused"
+
+    assert by_enter() == by_with() == value

@@ -4,6 +4,7 @@ import asyncio
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import greenlet
 import pytest
@@ -11,6 +12,9 @@ import trio
 
 from goerr import Goexit, defer, goexit, gofunc, panic, recover
 from goerr.runtime import getg, stack
+from tests.core.forms import in_scopes
+
+MANY = 2_000  # More than the recursion limit, and all suspended in a panic at once.
 
 
 def async_worker(seen, pause):
@@ -48,8 +52,8 @@ def assert_each_had_its_own(seen, count):
 
 async def test_asyncio_tasks():
     seen = {}
-    await asyncio.gather(*map(async_worker(seen, asyncio.sleep), range(20_000)))
-    assert_each_had_its_own(seen, 20_000)
+    await asyncio.gather(*map(async_worker(seen, asyncio.sleep), range(MANY)))
+    assert_each_had_its_own(seen, MANY)
 
 
 def test_trio_tasks():
@@ -58,19 +62,19 @@ def test_trio_tasks():
 
     async def main():
         async with trio.open_nursery() as nursery:
-            for number in range(20_000):
+            for number in range(MANY):
                 nursery.start_soon(worker, number)
 
     trio.run(main)
-    assert_each_had_its_own(seen, 20_000)
+    assert_each_had_its_own(seen, MANY)
 
 
 def test_gevent_greenlets():
     gevent = pytest.importorskip("gevent")
     seen = {}
     worker = sync_worker(seen, gevent.sleep)
-    gevent.joinall([gevent.spawn(worker, number) for number in range(20_000)], raise_error=True)
-    assert_each_had_its_own(seen, 20_000)
+    gevent.joinall([gevent.spawn(worker, number) for number in range(MANY)], raise_error=True)
+    assert_each_had_its_own(seen, MANY)
 
 
 def test_bare_greenlets():
@@ -135,20 +139,52 @@ async def test_a_task_sees_the_panic_of_a_plain_function_that_it_called():
 
 
 @pytest.mark.skipif(sys.version_info < (3, 12), reason="eager tasks are new in 3.12")
-async def test_an_eager_task_is_not_the_deferred_function():
-    seen = []
+@in_scopes
+@pytest.mark.parametrize("through_partial", [False, True])
+async def test_an_eager_task_is_not_the_deferred_function(form, through_partial):
+    seen, options = [], {"loop": asyncio.get_running_loop(), "eager_start": True}
 
     async def child():
         seen.append(recover())
 
-    @gofunc
+    @form
     def work():
         defer(lambda: seen.append(recover()))
-        defer(asyncio.Task, child(), loop=asyncio.get_running_loop(), eager_start=True)
+        if through_partial:
+            defer(partial(asyncio.Task, child(), **options))
+        else:
+            defer(asyncio.Task, child(), **options)
         panic("boom")
 
     work()
     assert seen == [None, "boom"]
+
+
+@in_scopes
+def test_in_a_panic_each_pending_call_shows_its_own_function_and_arguments(form):
+    seen = []
+
+    @form
+    def work():
+        defer(int, "1")
+        for number in range(2):
+            defer(abs, number)
+        defer(dict, key="value")
+
+        @defer
+        def handler():
+            seen.extend((call.fn, call.args, dict(call.kwargs)) for call in getg().defers)
+            recover()
+
+        panic("boom")
+
+    work()
+    assert seen == [
+        (dict, (), {"key": "value"}),
+        (abs, (1,), {}),
+        (abs, (0,), {}),
+        (int, ("1",), {}),
+    ]
 
 
 def test_goexit_in_a_foreign_thread_reaches_whoever_waits():

@@ -6,6 +6,7 @@ from contextlib import suppress
 import pytest
 
 from goerr import Goexit, defer, enter, enter_async, goexit, gofunc, panic, recover, scope
+from tests.core.forms import in_scopes
 from tests.support import contexts, fail
 
 
@@ -30,10 +31,11 @@ async def forever():
     ids=repr,
 )
 class TestEachInterrupt:
-    def test_is_returned_every_time_and_never_stopped(self, interrupt):
+    @in_scopes
+    def test_is_returned_every_time_and_never_stopped(self, form, interrupt):
         seen = []
 
-        @gofunc
+        @form
         def work():
             defer(lambda: seen.append(recover()))
             defer(lambda: seen.extend([recover(), recover()]))
@@ -43,10 +45,11 @@ class TestEachInterrupt:
             work()
         assert seen == [interrupt] * 3
 
-    def test_resumes_after_a_deferred_panic_is_recovered(self, interrupt):
+    @in_scopes
+    def test_resumes_after_a_deferred_panic_is_recovered(self, form, interrupt):
         seen = []
 
-        @gofunc
+        @form
         def work():
             defer(lambda: seen.append(recover()))
             defer(lambda: seen.append(recover()))
@@ -57,10 +60,11 @@ class TestEachInterrupt:
             work()
         assert seen == ["cleanup", interrupt]
 
-    def test_does_not_hide_the_panic_that_it_arrived_in(self, interrupt):
+    @in_scopes
+    def test_does_not_hide_the_panic_that_it_arrived_in(self, form, interrupt):
         seen = []
 
-        @gofunc
+        @form
         def inner():
             defer(fail, interrupt)
             defer(panic, "second")
@@ -73,13 +77,14 @@ class TestEachInterrupt:
 
 
 @pytest.mark.parametrize("kind", [KeyboardInterrupt, Goexit])
-def test_it_resumes_after_an_outer_enter_suppresses_the_panic(kind):
-    @gofunc
+@in_scopes
+def test_it_resumes_after_an_outer_enter_suppresses_the_panic(form, kind):
+    @form
     def inner():
         defer(fail, KeyError())
         raise kind
 
-    @gofunc
+    @form
     def outer():
         enter(suppress(KeyError))
         inner()
@@ -88,10 +93,11 @@ def test_it_resumes_after_an_outer_enter_suppresses_the_panic(kind):
         outer()
 
 
-def test_ending_the_interrupt_ends_the_panic_under_it():
+@in_scopes
+def test_ending_the_interrupt_ends_the_panic_under_it(form):
     seen = []
 
-    @gofunc
+    @form
     def work():
         defer(lambda: seen.append(recover()))
         enter(suppress(KeyboardInterrupt))

@@ -3,11 +3,15 @@
 import gc
 import sys
 from contextlib import contextmanager
+from itertools import product
+from traceback import walk_stack
 
 import pytest
 
-from goerr import defer, enter, gofunc, panic, recover, scope
-from tests.support import contexts, fail, finish
+from goerr import catch, defer, enter, errors, gofunc, panic, recover, scope
+from tests.core.counting import count_lines
+from tests.core.forms import in_scopes
+from tests.support import contexts, fail, finish, run_program
 
 
 @pytest.mark.parametrize("panics", [False, True])
@@ -26,34 +30,30 @@ def test_a_hundred_thousand_defers_all_run(panics):
     assert log == list(reversed(range(100_000)))
 
 
-@pytest.mark.parametrize("kind", ["sync", "async"])
-def test_three_thousand_defers_that_all_fail_lose_no_error(kind):
-    errors = [ValueError(number) for number in range(3_000)]
+@in_scopes
+def test_three_thousand_defers_that_all_fail_lose_no_error(form):
+    failures = [ValueError(number) for number in range(3_000)]
 
-    @gofunc
-    def sync():
-        for error in errors:
-            defer(fail, error)
-
-    @gofunc
-    async def asynchronous():
-        for error in errors:
-            defer(fail, error)
+    @form
+    def work():
+        for failure in failures:
+            defer(fail, failure)
 
     with pytest.raises(ValueError) as caught:
-        sync() if kind == "sync" else finish(asynchronous())
-    assert contexts(caught.value) == errors
+        work()
+    assert contexts(caught.value) == failures
 
 
-def test_recovered_panics_leave_memory_flat_with_gc_off(no_gc):
-    @gofunc
+@in_scopes
+def test_recovered_panics_leave_memory_flat_with_gc_off(form, no_gc):
+    @form
     def work(number):
         defer(lambda: recover())
         panic(number)
 
     work(0)
     before = sys.getallocatedblocks()
-    for number in range(200_000):
+    for number in range(5_000):
         work(number)
     assert sys.getallocatedblocks() - before < 1_000
     assert gc.collect() < 100
@@ -71,39 +71,44 @@ def test_a_recursion_error_leaves_the_limit_alone():
     assert limits == [limit]
 
 
+@pytest.fixture
+def short_stack():
+    """Bring the recursion limit closer, as every level of an overflow takes time."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(lowered := len(list(walk_stack(sys._getframe()))) + 200)
+    yield
+    assert sys.getrecursionlimit() == lowered
+    sys.setrecursionlimit(limit)
+
+
 def nested(depth, action):
     return nested(depth - 1, action) if depth else action()
 
 
 @pytest.mark.untraced
 @pytest.mark.parametrize("offset", range(4))
+@pytest.mark.usefixtures("short_stack")
 class TestAtRecursionError:
     """`offset` shifts the stack, so that the limit falls on each frame in turn."""
-
-    @pytest.fixture(autouse=True)
-    def limit_is_restored(self):
-        limit = sys.getrecursionlimit()
-        yield
-        assert sys.getrecursionlimit() == limit
 
     def overflow(self, offset, action):
         with pytest.raises(RecursionError):
             nested(offset, action)
 
     def test_builtin_cleanups_run(self, offset):
-        count = [0]
+        tally = [0]
 
         @gofunc
         def first():
-            defer(count.append, "undone")
-            count[0] += 1
+            defer(tally.append, "undone")
+            tally[0] += 1
             second()
 
         def second():
             first()
 
         self.overflow(offset, first)
-        assert count[0] == len(count) - 1
+        assert tally[0] == len(tally) - 1
 
     def test_python_cleanups_run(self, offset):
         registered, ran = [], []
@@ -180,3 +185,106 @@ class TestAtRecursionError:
             defer(lambda: seen.append(type(recover())))
             nested(offset, descend)
         assert seen == [RecursionError]
+
+
+@pytest.mark.untraced
+@pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")  # The deepest cannot start.
+@in_scopes
+@pytest.mark.parametrize("depth", [0, 5])
+def test_at_recursion_error_a_call_has_the_room_that_finally_would_have(form, depth, short_stack):
+    """Each level checks for just the room that its cleanup needs, and no more."""
+    held = []
+    # No `with` can match `finally`: a block's calls are made under `__exit__` and the unwinder.
+    room = 1 + depth + 2 * form.is_block
+
+    def give_back():
+        nested(depth, int)
+        del held[0]
+
+    def with_finally():
+        nested(room, int)
+        try:
+            held[:0] = [0]
+            with_finally()
+        finally:
+            give_back()
+
+    @form
+    def with_defer():
+        nested(room, int)
+        defer(give_back)
+        held[:0] = [0]
+        with_defer()
+
+    for descend, offset in product([with_finally, with_defer], range(4)):
+        with pytest.raises(RecursionError):
+            nested(offset, descend)
+        assert held == [], (descend, offset)
+
+
+@pytest.mark.untraced
+@in_scopes
+@pytest.mark.parametrize(
+    "again",
+    [
+        pytest.param(panic, id="the same"),
+        pytest.param(lambda value: panic(OSError()), id="another"),
+        pytest.param(lambda value: panic(errors.wrap(value, "level")), id="wrapped"),
+    ],
+)
+def test_a_panic_raised_anew_in_each_nested_frame_costs_the_same_in_each(form, again):
+    @form
+    def descend(depth):
+        defer(lambda: again(recover()))
+        descend(depth - 1) if depth else fail(KeyError())
+
+    def cost(depth):
+        return count_lines(lambda: catch(descend, depth))
+
+    cost(1)  # The first call may have more to do.
+    shallow, middle, deep = cost(10), cost(50), cost(90)
+    assert deep - middle <= (middle - shallow) * 1.05
+
+
+@in_scopes
+def test_calls_run_at_memory_error_and_it_can_be_recovered(form):
+    seen = []
+
+    @form
+    def work():
+        defer(lambda: seen.append(type(recover())))
+        defer(seen.append, "ran")
+        bytearray(sys.maxsize)
+
+    work()
+    assert seen == ["ran", MemoryError]
+
+
+@pytest.mark.untraced
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on the address space")
+@pytest.mark.parametrize("megabytes", [4, 11])
+def test_a_lock_is_released_when_memory_really_runs_out(tmp_path, megabytes):
+    source = """
+        import os, resource, sys, threading
+        from goerr import defer, gofunc
+
+        @gofunc
+        def fill(limit):
+            lock.acquire()
+            defer(lock.release)
+            rows = []
+            resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+            while True:
+                rows.append([0] * 10)
+
+        lock = threading.Lock()
+        with open("/proc/self/statm") as sizes:
+            used = int(sizes.read().split()[0]) * resource.getpagesize()
+        try:
+            fill(used + (int(sys.argv[1]) << 20))
+        except MemoryError:
+            os._exit(41 if lock.locked() else 40)
+    """
+    # The free-threaded allocator would otherwise have reserved a gigabyte to fill first.
+    finished = run_program(tmp_path, source, megabytes, MIMALLOC_ARENA_RESERVE="0")
+    assert finished.returncode == 40, finished.stderr

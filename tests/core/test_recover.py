@@ -19,6 +19,7 @@ from goerr import (
     scope,
 )
 from goerr.runtime import getg
+from tests.core.forms import in_scopes
 from tests.support import contexts, fail, python
 
 
@@ -76,10 +77,11 @@ def test_at_the_top_of_a_program_there_is_nothing():
     assert python("-c", source).stdout == "None\n"
 
 
-def test_a_panic_is_recovered_once():
+@in_scopes
+def test_a_panic_is_recovered_once(form):
     seen = []
 
-    @gofunc
+    @form
     def work():
         defer(lambda: seen.append(recover()))
         defer(lambda: seen.extend([recover(), recover()]))
@@ -149,8 +151,9 @@ def defers_impl():
         (lambda: gofunc(defers_impl), False),
     ],
 )
-def test_only_a_direct_call_by_the_deferred_function_recovers(make_handler, recovers):
-    @gofunc
+@in_scopes
+def test_only_a_direct_call_by_the_deferred_function_recovers(form, make_handler, recovers):
+    @form
     def work():
         defer(make_handler())
         panic("boom")
@@ -158,8 +161,9 @@ def test_only_a_direct_call_by_the_deferred_function_recovers(make_handler, reco
     assert recovered(work) == (None if recovers else "boom")
 
 
-def test_an_argument_of_defer_is_evaluated_too_early_to_recover():
-    @gofunc
+@in_scopes
+def test_an_argument_of_defer_is_evaluated_too_early_to_recover(form):
+    @form
     def work():
         defer(repr, recover())
         panic("boom")
@@ -167,7 +171,8 @@ def test_an_argument_of_defer_is_evaluated_too_early_to_recover():
     assert recovered(work) == "boom"
 
 
-def test_another_thread_cannot_recover():
+@in_scopes
+def test_another_thread_cannot_recover(form):
     seen = []
 
     def handler():
@@ -175,7 +180,7 @@ def test_another_thread_cannot_recover():
         thread.start()
         thread.join()
 
-    @gofunc
+    @form
     def work():
         defer(handler)
         panic("boom")
@@ -184,8 +189,9 @@ def test_another_thread_cannot_recover():
     assert seen == [None]
 
 
-def test_recovering_a_later_panic_ends_the_one_it_aborted():
-    @gofunc
+@in_scopes
+def test_recovering_a_later_panic_ends_the_one_it_aborted(form):
+    @form
     def work():
         defer(panic, "second")
         panic("first")
@@ -193,10 +199,11 @@ def test_recovering_a_later_panic_ends_the_one_it_aborted():
     assert recovered(work) == "second"
 
 
-def test_a_panic_recovered_inside_a_deferred_call_leaves_the_outer_one_alone():
+@in_scopes
+def test_a_panic_recovered_inside_a_deferred_call_leaves_the_outer_one_alone(form):
     seen = []
 
-    @gofunc
+    @form
     def work():
         defer(lambda: seen.append(recovered(lambda: panic("inner"))))
         panic("outer")
@@ -281,7 +288,8 @@ class Local:
 
 @pytest.mark.parametrize("cleanup_fails", [False, True])
 @pytest.mark.parametrize("ended_by", ["recover", "except"])
-def test_a_panics_frames_die_at_once(no_gc, cleanup_fails, ended_by):
+@in_scopes
+def test_a_panics_frames_die_at_once(form, no_gc, cleanup_fails, ended_by):
     refs = []
 
     def hold_and_panic():
@@ -289,7 +297,7 @@ def test_a_panics_frames_die_at_once(no_gc, cleanup_fails, ended_by):
         refs.append(weakref.ref(local))
         panic(ValueError())
 
-    @gofunc
+    @form
     def work():
         local = Local()
         refs.append(weakref.ref(local))

@@ -4,12 +4,24 @@ from contextlib import suppress
 
 import pytest
 
-from goerr import NamedResult, defer, gofunc, named_result, panic, recover
+from goerr import (
+    NamedResult,
+    UsageError,
+    boundary,
+    defer,
+    defer_on_raise,
+    gofunc,
+    named_result,
+    panic,
+    recover,
+)
+from tests.core.forms import ASYNC_GENERATOR, in_all_with_a_result, in_functions
 from tests.support import finish
 
 
-def test_deferred_calls_see_and_change_what_was_returned():
-    @gofunc
+@in_all_with_a_result
+def test_deferred_calls_see_and_change_what_was_returned(form):
+    @form
     def doubled(number):
         result: NamedResult[int] = named_result(0)
 
@@ -23,8 +35,9 @@ def test_deferred_calls_see_and_change_what_was_returned():
 
 
 @pytest.mark.parametrize("bare_return", [True, False])
-def test_returning_nothing_stores_none(bare_return):
-    @gofunc
+@in_all_with_a_result
+def test_returning_nothing_stores_none(form, bare_return):
+    @form
     def work():
         named_result("initial")
         if bare_return:
@@ -33,8 +46,9 @@ def test_returning_nothing_stores_none(bare_return):
     assert work() is None
 
 
-def test_after_a_recovered_panic_the_named_value_is_returned():
-    @gofunc
+@in_all_with_a_result
+def test_after_a_recovered_panic_the_named_value_is_returned(form):
+    @form
     def work():
         result = named_result("initial")
         defer(lambda: recover())
@@ -44,8 +58,9 @@ def test_after_a_recovered_panic_the_named_value_is_returned():
     assert work() == "NamedResult('initial')"
 
 
-def test_without_one_a_recovered_body_returns_none():
-    @gofunc
+@in_all_with_a_result
+def test_without_one_a_recovered_body_returns_none(form):
+    @form
     def work():
         defer(lambda: recover())
         try:
@@ -56,8 +71,9 @@ def test_without_one_a_recovered_body_returns_none():
     assert work() is None
 
 
-def test_a_returned_value_outlives_a_deferred_panic_that_is_recovered():
-    @gofunc
+@in_all_with_a_result
+def test_a_returned_value_outlives_a_deferred_panic_that_is_recovered(form):
+    @form
     def work():
         defer(lambda: recover())
         defer(panic, "boom")
@@ -66,8 +82,9 @@ def test_a_returned_value_outlives_a_deferred_panic_that_is_recovered():
     assert work() == "kept"
 
 
-def test_a_return_that_was_abandoned_is_not_the_result():
-    @gofunc
+@in_all_with_a_result
+def test_a_return_that_was_abandoned_is_not_the_result(form):
+    @form
     def work():
         defer(int)
         with suppress(KeyError):
@@ -79,8 +96,9 @@ def test_a_return_that_was_abandoned_is_not_the_result():
     assert work() is None
 
 
-def test_one_that_was_not_reached_changes_nothing():
-    @gofunc
+@in_all_with_a_result
+def test_one_that_was_not_reached_changes_nothing(form):
+    @form
     def work(early):
         if early:
             return "plain"
@@ -104,3 +122,113 @@ def test_coroutines_and_generators_have_named_results():
         yield
 
     assert finish(coroutine()) == finish(generator()) == 2
+
+
+@in_all_with_a_result
+class TestABareReturn:
+    """In Go it keeps the named result. In Python it would silently store `None`."""
+
+    @pytest.mark.parametrize("ending", ["return", "return None", "the end"])
+    @pytest.mark.parametrize("use", ["change", "set", "read"])
+    def test_is_refused_once_the_body_has_used_the_value(self, form, ending, use):
+        log = []
+
+        @form
+        def work():
+            n = named_result([])
+            defer_on_raise(log.append, "undone")
+            if use == "change":
+                n.value += [1]
+            elif use == "set":
+                n.value = 0
+            else:
+                n.value.append(1)
+            if ending == "return":
+                return
+            if ending == "return None":
+                return None
+
+        with pytest.raises(UsageError, match=r"work used its named result.*`return n\.value`"):
+            work()
+        assert log == ["undone"]
+
+    @pytest.mark.parametrize("inside", ["loop", "with", "try"])
+    def test_is_refused_wherever_it_stands(self, form, inside):
+        @form
+        def work():
+            n = named_result(0)
+            n.value += 1
+            for _ in range(inside == "loop"):
+                return
+            if inside == "with":
+                with suppress(KeyError):
+                    return
+            try:
+                return
+            finally:
+                id(n)
+
+        with pytest.raises(UsageError, match=r"return n\.value"):
+            work()
+
+    def test_is_fine_over_none(self, form):
+        @form
+        def work():
+            n = named_result(1)
+            n.value = None
+
+        assert work() is None
+
+    def test_is_fine_if_only_deferred_calls_use_the_value(self, form):
+        @form
+        def work():
+            n = named_result("initial")
+
+            @defer
+            def change():
+                n.value = [n.value]
+
+        assert work() == [None]
+
+    @pytest.mark.parametrize("spelling", ["variable", "call", "condition", "or", "in a with"])
+    def test_a_computed_none_is_stored(self, form, spelling):
+        @form
+        def work(nothing):
+            n = named_result(0)
+            n.value += 1
+            if spelling == "variable":
+                return nothing
+            if spelling == "call":
+                return {}.get("key")
+            if spelling == "or":
+                return nothing or None
+            if spelling == "in a with":
+                with suppress(KeyError):
+                    return nothing
+            return n.value if nothing else None
+
+        assert work(None) is None
+
+
+@in_functions
+def test_a_boundary_does_not_convert_that_mistake(form):
+    @form.under(boundary)
+    def work():
+        n = named_result(0)
+        n.value += 1
+
+    with pytest.raises(UsageError, match=r"return n\.value"):
+        work()
+
+
+def test_an_async_generator_has_no_other_way_to_end():
+    seen = []
+
+    @ASYNC_GENERATOR
+    def work():
+        n = named_result(0)
+        defer(lambda: seen.append(n.value))
+        n.value += 1
+
+    work()
+    assert seen == [None]

@@ -122,6 +122,7 @@ def render(module: str) -> str:
     for name, nodes in stub.items():
         if name not in public and isinstance(nodes[0], ast.Assign | ast.AnnAssign):
             text = re.sub(rf"\b{name}\b", f"_{name}", text)  # An alias or type variable.
+    text = text.replace("(Any):", "(Any):  # type: ignore[misc]")  # Strict mypy wants no such base.
     if "@overload" in text:  # An async function is also a function; the first overload wins.
         text = f'# mypy: disable-error-code="overload-overlap"\n\n{text}'
     return f"{HEADER}{text}"

@@ -11,12 +11,15 @@ T = TypeVar("T")
 # With `None` in place of `Any`, checkers would reject a use of `value` after `if err:`.
 if TYPE_CHECKING:
 
-    class _Failed(tuple[T, Exception]):
-        """Tells checkers that a pair can be false. With `Any` for `T`, mypy would drop it."""
+    class _NoValue(Any):  # type: ignore[misc]
+        """As `Any`, but with that, mypy would merge `_Failed` into the plain pair."""
+
+    class _Failed(tuple[_NoValue, Exception]):
+        """Tells checkers that a pair can be false."""
 
         def __bool__(self) -> Literal[False]: ...
 
-    Result: TypeAlias = tuple[T, None] | tuple[Any, Exception] | _Failed[T]
+    Result: TypeAlias = tuple[T, None] | tuple[Any, Exception] | _Failed
 else:
     Result = tuple[T, None] | tuple[Any, Exception]
 

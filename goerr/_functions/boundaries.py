@@ -204,8 +204,7 @@ async def catch_async(fn: Callable[..., object], /, *args: object, **kwargs: obj
     return outcome(caught)
 
 
-# Not `Result[T]`, whose `Any` would spread to the type arguments of a generic call inside.
-def must(result: tuple[T, None] | tuple[object, Exception], /) -> T:
+def must(result: Result[T], /) -> T:
     """Return the value of a `(value, err)` pair, or panic with its error."""
     __tracebackhide__ = True
     pair: Any = result

@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import json
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import Future
 from typing import Any, Generic, NoReturn, TypeVar, assert_type
@@ -234,6 +235,8 @@ def a_failure_can_be_false() -> None:
     else:
         plain("in the false branch")  # rejected
     if not catch(plain, 1):
+        plain("in the false branch")  # rejected
+    if not catch(json.loads, "of any type"):
         plain("in the false branch")  # rejected
 
 

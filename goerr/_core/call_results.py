@@ -7,7 +7,7 @@ from sys import modules
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import TYPE_CHECKING, TypeGuard, cast
 
-from goerr._core.callables import code_flags, returned_error
+from goerr._core.callables import code_flags, returned_error, target_of
 from goerr._core.cancellation import ANYIO_IN_USE, in_cancelled_scope, shielded
 from goerr._core.cpython import is_future, stands_for_work
 from goerr._core.exceptions import UsageError
@@ -45,7 +45,7 @@ def check_result(fn: object, result: object) -> None:
 
 
 def _reject_coroutine(fn: object, result: Coroutine[object, None, object] | GeneratorType) -> None:  # type: ignore[type-arg]
-    name = name_of(fn)
+    name = name_of(target_of(fn))
     del fn  # A `partial` would show its arguments.
     try:
         result.close()
@@ -58,7 +58,7 @@ def _reject_coroutine(fn: object, result: Coroutine[object, None, object] | Gene
 
 def _reject_generator_function(fn: object) -> None:
     if code_flags(fn) & (CO_GENERATOR | CO_ASYNC_GENERATOR):
-        name = name_of(fn)
+        name = name_of(target_of(fn))
         del fn
         raise UsageError(
             f"{caller_name()} deferred {name}, a generator function, so its body "

@@ -10,7 +10,7 @@ from types import CoroutineType
 from typing import Any, NamedTuple, Never, ParamSpec, Protocol, TypeAlias, TypeVar, cast, overload
 
 from goerr._core.call_results import is_awaitable
-from goerr._core.callables import code_flags, reject_uncallable
+from goerr._core.callables import code_flags, reject_uncallable, target_of
 from goerr._core.cpython import cancel_requests
 from goerr._core.exceptions import UsageError, error_tree, panic_value, safe_text
 from goerr._core.frames import CO_ASYNC_GENERATOR, CO_GENERATOR, caller_name, name_of
@@ -166,8 +166,8 @@ def catch(fn: Callable[P, T | Exception], /, *args: P.args, **kwargs: P.kwargs) 
         if type(value) is CoroutineType:
             value.close()
             raise UsageError(
-                f"catch() in {caller_name()} cannot wait for {name_of(fn)}, which is async. "
-                "Write `await catch_async(fn, arg)`."
+                f"catch() in {caller_name()} cannot wait for {name_of(target_of(fn))}, which is "
+                "async. Write `await catch_async(fn, arg)`."
             )
     except Exception as exception:
         if unwind(caught := Scope([], None, _CATCH_ALL), exception):

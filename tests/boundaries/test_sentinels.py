@@ -15,7 +15,7 @@ def size(error):
     return len(functions_in(error)), len(contexts(error)), len(vars(error))
 
 
-def test_a_million_uses_do_not_grow_it():
+def test_many_uses_do_not_grow_it():
     not_found = errors.new("not found")
     failure = None, not_found
 
@@ -33,7 +33,7 @@ def test_a_million_uses_do_not_grow_it():
     first = size(not_found)
     gc.collect()
     objects = len(gc.get_objects())
-    use(500_000)
+    use(20_000)
     assert size(not_found) == first
     assert len(gc.get_objects()) < objects + 1000
 

@@ -310,6 +310,23 @@ def test_sys_exception_is_the_panic_that_started_the_call(form):
     assert seen == [first, second]
 
 
+@in_scopes
+def test_a_call_that_follows_a_failed_one_gets_its_arguments_and_that_failure(form):
+    seen, error = [], OSError()
+
+    @form
+    def work():
+        def note(*args, **kwargs):
+            seen.append((args, kwargs, sys.exception(), recover()))
+
+        defer(note, 1, key=2)
+        defer(fail, error)
+        raise KeyError
+
+    work()
+    assert seen == [((1,), {"key": 2}, error, error)]
+
+
 class TestDeferOnRaise:
     @in_scopes
     def test_is_skipped_after_a_success(self, form):

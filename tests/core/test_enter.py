@@ -32,6 +32,7 @@ class Manager:
 
     def __exit__(self, kind, exception, traceback):
         assert kind is (exception and type(exception))
+        assert traceback is (exception and exception.__traceback__)
         self.shown = exception
         return self.suppresses
 

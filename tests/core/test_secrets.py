@@ -24,7 +24,16 @@ from goerr import (
     raise_as,
     recover,
 )
-from tests.core.forms import drive, in_async_scopes, in_every_form, in_functions, in_scopes
+from tests.core.forms import (
+    BLOCK,
+    FUNCTION,
+    drive,
+    in_async_scopes,
+    in_every_form,
+    in_forms,
+    in_functions,
+    in_scopes,
+)
 from tests.support import contexts
 
 
@@ -89,6 +98,7 @@ def assert_clean(exception):
     helpers = {name for frame in frames for name in frame.f_locals if name.startswith("_goerr_")}
     assert helpers <= {"_goerr_boundary"}  # That is the decorator's options, from the closure.
     assert leaks(frames) == set()
+    assert "<hunter2>" not in str(exception)
 
 
 def raised_by(work, kind=OSError):
@@ -183,6 +193,25 @@ def test_nor_after_a_mistake(form, looped):
         defer(None, Secret())
 
     assert_clean(raised_by(work, UsageError))
+
+
+def log_out_lazily(password):
+    yield
+
+
+@in_forms(FUNCTION, BLOCK)
+@pytest.mark.parametrize("fn", [log_out_later, log_out_lazily])
+def test_a_refusal_names_the_function_of_a_partial_and_not_its_arguments(form, fn):
+    @form
+    def work():
+        defer(partial(fn, Secret()))
+
+    assert_clean(refusal := raised_by(work, UsageError))
+    assert f"deferred {fn.__name__}," in str(refusal)
+
+
+def test_so_does_that_of_catch():
+    assert_clean(raised_by(lambda: catch(partial(log_out_later, Secret())), UsageError))
 
 
 @in_scopes

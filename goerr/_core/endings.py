@@ -1,7 +1,7 @@
 """The rarer ways for a panic to begin and end, which the unwinder calls on when they happen."""
 
 from goerr._core.calls import Site, show_site
-from goerr._core.carrying import record_for
+from goerr._core.carrying import in_transit, record_for
 from goerr._core.interrupts import carries_on, hidden_panic, still_applies
 from goerr._core.notes import show_with
 from goerr._core.raising import keep_in_context, link_contexts
@@ -50,6 +50,16 @@ def end_panic(scope: Scope) -> None:
     for record in ended or ():
         if record is not ended and still_applies(record, scope.baseline, scope.frame):
             return scope.unwind_with(record)
+
+
+def failure_of_lone_panic(boundary: Boundary, exception: BaseException) -> object:
+    """Return the pair that `boundary` makes of a panic, or `None` if that takes a scope.
+
+    With no deferred call to run and nothing that the panic has aborted, none is needed.
+    """
+    if not in_transit and isinstance(exception, Exception) and boundary.stops(exception):
+        return boundary.convert(exception)
+    return None
 
 
 def cross_boundary(scope: Scope, boundary: Boundary) -> None:

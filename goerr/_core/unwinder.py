@@ -25,7 +25,7 @@ from types import CoroutineType, FrameType, FunctionType, MethodType
 from typing import TypeVar, overload
 
 from goerr._core.call_results import check_result, must_await
-from goerr._core.calls import ASYNC_EXIT, EXIT, ON_RAISE
+from goerr._core.calls import ALWAYS, ASYNC_EXIT, EXIT, ON_RAISE, WITH_ONE_ARGUMENT
 from goerr._core.cancellation import shielded
 from goerr._core.carrying import in_transit
 from goerr._core.cpython import guarded_from_entry
@@ -45,8 +45,8 @@ U = TypeVar("U")
 # has failed. That is how `defer(channel.close)` breaks the channel.
 AFTER_FAILURE = "__goerr_after_failure__"
 
-# A frame with this local is running calls as a last resort, because of that exception.
-LAST_RESORT = "_goerr_trouble"
+# A frame that has an exception in this local is making calls as a last resort, because of it.
+_LAST_RESORT = "_goerr_scope"
 _EXHAUSTED = (RecursionError, MemoryError)
 
 # The goroutine of each frame that is awaiting a deferred call of a failed scope.
@@ -74,8 +74,6 @@ def unwind(scope: Scope, exception: BaseException | None) -> bool:
         try:
             while calls:
                 fn, args, kw, kind, site = call = calls[-1]
-                if kind or (type(fn) is MethodType and hasattr(fn.__func__, AFTER_FAILURE)):
-                    fn, args = _in_light_of_failure(scope, fn, args, kind)
                 if (latest := scope.latest) is not None:
                     scope.calls_directly = type(fn) is FunctionType
                     if argp is None:
@@ -83,18 +81,25 @@ def unwind(scope: Scope, exception: BaseException | None) -> bool:
                             panics, argp = thread_g()._panic, _getframe()
                             panics[argp] = scope
                         except _EXHAUSTED:
-                            _goerr_trouble = scope.exception
+                            _goerr_scope = scope.exception
+                if kind != WITH_ONE_ARGUMENT and (
+                    kind != ALWAYS or (type(fn) is MethodType and hasattr(fn.__func__, AFTER_FAILURE))
+                ):
+                    fn, args = _in_light_of_failure(scope, fn, args, kind)
                 try:
                     # Between two lines a debugger or coverage tool runs Python code, where
                     # Ctrl-C can land. On one line, no call is removed without being made.
-                    if latest is exception or latest is None or latest is handled_exception():
-                        del calls[-1]; result = fn(*args, **kw) if kw else fn(*args)  # fmt: skip
-                    else:
+                    if latest is not exception and latest is not handled_exception():
+                        args = (args,) if kind == WITH_ONE_ARGUMENT else args
                         try:
                             throw(latest)  # It is the only way to set `sys.exception()`.
                         except BaseException:
                             keep_handling(latest)
                             del calls[-1]; result = fn(*args, **kw or {})  # fmt: skip
+                    elif kind == WITH_ONE_ARGUMENT:
+                        del calls[-1]; result = fn(args)  # fmt: skip
+                    else:
+                        del calls[-1]; result = fn(*args, **kw) if kw else fn(*args)  # fmt: skip
                     if result is not None:
                         if scope.awaits and _is_unfinished(kind, result):
                             scope.unfinished = fn, kind, site, result  # type: ignore[assignment]
@@ -293,9 +298,9 @@ def _shown_as_last_resort(argp: FrameType | None) -> object:
     trouble = handled_exception()
     if isinstance(trouble, Exception) and not isinstance(trouble, _EXHAUSTED):
         return None  # Reading a frame's variables has side effects, so avoid it if we can.
-    if argp is None or LAST_RESORT not in argp.f_code.co_varnames:
+    if argp is None or _LAST_RESORT not in argp.f_code.co_varnames:
         return None
-    return argp.f_locals.get(LAST_RESORT)
+    return trouble if argp.f_locals.get(_LAST_RESORT) is trouble else None
 
 
 def _skip(*args: object, **kwargs: object) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from types import FrameType, MappingProxyType
 from typing import NamedTuple
 
-from goerr._core.calls import Call
+from goerr._core.calls import WITH_ONE_ARGUMENT, Call
 from goerr._core.exceptions import is_goexit, panic_value
 from goerr._core.g import current_g
 from goerr._core.lookup import scopes_at
@@ -63,7 +63,8 @@ def _scopes_at(frame: FrameType) -> list[Scope]:
 
 
 def _defer_info(call: Call) -> DeferInfo:
-    fn, args, kwargs, _, _ = call
+    fn, args, kwargs, kind, _ = call
+    args = (args,) if kind == WITH_ONE_ARGUMENT else args
     return DeferInfo(fn, args, MappingProxyType(dict(kwargs or {})))
 
 

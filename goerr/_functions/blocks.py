@@ -22,11 +22,14 @@ class scope:
     """
 
     __module__ = "goerr"
+    __slots__ = ("_boundary", "_key", "_open", "_table")
 
-    _boundary: Boundary | None = None  # `raise_as` has one.
-    _open: Scope | None = None  # While the block runs.
-    _table: dict[Any, Any]  # Where the verbs find it: a `G._defer`, or `parked`.
+    _table: dict[Any, Any]  # Where the verbs find the open block: a `G._defer`, or `parked`.
     _key: object
+
+    def __init__(self) -> None:
+        self._open: Scope | None = None
+        self._boundary: Boundary | None = None  # `raise_as` has one.
 
     def __enter__(self) -> None:
         self._begin(_getframe(1), False)

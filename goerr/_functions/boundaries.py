@@ -134,6 +134,7 @@ class raise_as(scope):
     __module__ = "goerr"
 
     def __init__(self, error_type: type[Exception], /, *, only: Only = None) -> None:
+        super().__init__()
         if not (isinstance(error_type, type) and issubclass(error_type, Exception)):
             raise UsageError(
                 f"raise_as() in {caller_name()} needs an Exception class, but got "

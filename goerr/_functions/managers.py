@@ -12,8 +12,7 @@ from goerr._core.frames import caller_name
 
 T = TypeVar("T")
 
-# `with` looks its methods up on the type alone. These have no attributes of their own, so
-# the usual, quicker lookup finds the same.
+# These have no attributes of their own, so on them the usual lookup is that of `with`.
 _LOCKS = frozenset({LockType, RLock})
 
 
@@ -23,8 +22,8 @@ def entered(manager: AbstractContextManager[T, Any]) -> tuple[T, Callable[..., o
         if type(manager) in _LOCKS:
             leave = manager.__exit__
             return call_uninterrupted[manager.__enter__], leave
-        enter, leave = _special_method(manager, "__enter__"), _special_method(manager, "__exit__")
-        return call_uninterrupted[enter], leave
+        enter, leave = _special_methods(manager, "__enter__", "__exit__")
+        return enter() if type(enter) is MethodType else call_uninterrupted[enter], leave
     except BaseException:
         manager = enter = leave = None  # type: ignore[assignment]  # See `verbs`.
         raise
@@ -35,11 +34,21 @@ async def entered_async(
 ) -> tuple[T, Callable[..., Awaitable[object]]]:
     """Return the value for `as`, and the bound `__aexit__`."""
     try:
-        enter, leave = _special_method(manager, "__aenter__"), _special_method(manager, "__aexit__")
+        enter, leave = _special_methods(manager, "__aenter__", "__aexit__")
         return await enter(), leave
     except BaseException:
         manager = enter = leave = None  # type: ignore[assignment]
         raise
+
+
+def _special_methods(manager: object, enter: str, leave: str) -> tuple[Any, Any]:
+    """Most classes define both methods themselves, as plain functions, which is quick to see."""
+    own = type(manager).__dict__
+    if enter in own and leave in own:
+        first, second = own[enter], own[leave]
+        if type(first) is type(second) is FunctionType:
+            return MethodType(first, manager), MethodType(second, manager)
+    return _special_method(manager, enter), _special_method(manager, leave)
 
 
 def _special_method(manager: object, name: str) -> Callable[..., Any]:

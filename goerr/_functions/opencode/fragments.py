@@ -13,7 +13,7 @@ import sys
 import types
 from types import CodeType
 
-from goerr._core import awaiting, call_results, callables, cpython, results, scope, unwinder
+from goerr._core import awaiting, call_results, callables, cpython, endings, results, scope, unwinder
 from goerr._functions import blocks, managers, verbs
 from goerr._functions.opencode import helpers
 from goerr._functions.opencode.source import positioned_nodes
@@ -23,12 +23,13 @@ _NAMES = {
     builtins: "BaseException RecursionError callable issubclass type",
     object: "__setattr__",
     sys: "_getframe exc_info exception",
-    types: "CoroutineType FunctionType",
+    types: "CoroutineType",
     awaiting: "await_calls",
     blocks: "scope",
     call_results: "check_result to_await",
     callables: "reject_uncallable",
     cpython: "cancel_requests",
+    endings: "failure_of_lone_panic",
     helpers: "bare_return blame has_room hide_def_line reject_newest require_room returning",
     managers: "entered entered_async",
     results: "ERROR_SHAPES BoundaryFailure NamedResult as_pair error_in",

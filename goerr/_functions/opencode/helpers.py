@@ -3,7 +3,7 @@
 import sys
 
 from goerr._core.callables import reject_uncallable
-from goerr._core.calls import ALWAYS, Call, Site, show_site
+from goerr._core.calls import ON_RAISE, Call, Site, show_site
 from goerr._core.raising import hide_frame, set_traceback
 from goerr._core.results import NamedResult, bare_return_drops_value, reject_bare_return
 from goerr._functions.blocks import scope
@@ -46,7 +46,7 @@ def hide_def_line() -> None:
 
 def reject_newest(calls: list[Call]) -> None:
     """Take back a call whose function turns out not to be one."""
-    verb = "defer" if calls[-1][3] == ALWAYS else "defer_on_raise"
+    verb = "defer_on_raise" if calls[-1][3] == ON_RAISE else "defer"
     fn = calls.pop()[0]
     del calls
     reject_uncallable(verb, fn)

@@ -1,8 +1,15 @@
 """Where an open-coded function keeps its pending calls."""
 
+from collections.abc import Sized
 from dataclasses import dataclass, field
 
+from goerr._core.calls import ALWAYS, WITH_ONE_ARGUMENT
+
 MAX_SLOTS = 8  # As in Go. Each adds to the code, and so to the time of decorating.
+
+
+def has_one_argument(kind: int, positional: Sized, keywords: Sized) -> bool:
+    return kind == ALWAYS and len(positional) == 1 and not keywords
 
 
 @dataclass(frozen=True)
@@ -23,6 +30,8 @@ class Slot:
 
     def record(self) -> str:
         """Write its `Call`, for the unwinder."""
+        if has_one_argument(self.kind, self.positional, self.keywords):
+            return f"({self.name}, {self.positional[0]}, None, {WITH_ONE_ARGUMENT}, {-self.line})"
         positional = "".join(f"{value}, " for value in self.positional)
         keywords = ", ".join(f"{name!r}: {value}" for name, value in self.keywords.items())
         keywords = f"{{{keywords}}}" if keywords else "None"

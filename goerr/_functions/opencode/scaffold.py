@@ -39,11 +39,11 @@ except:
         finally:
             {forget}
     if @value:
-        {forget}
+        {forget_bound}
         raise
     try: {finish} $outcome(@scope)
     except: $hide_def_line(); raise
-    finally: {forget}
+    finally: {forget_bound}
 """
 
 _AWAIT = "if @value is not None and (@fn := $to_await(@value)) is not None: @value = await @fn"
@@ -53,17 +53,20 @@ _TAKE_BACK = "if @scope is not None: @calls = @scope.calls; @scope = None"
 # it, the frame makes the calls itself, as `finally` would. It may call no Python code of goerr's.
 _LAST_RESORT = """
 {take_back}
+@scope = $exception()  # This is where `recover()` looks.
 while @calls:
-    @trouble = $exception()
-    @fn = @calls[-1]
+    @result = @calls[-1]
     del @calls[-1]
     try:
-        @value = @fn[0](*$exc_info() if @fn[3] >= {exit} else @fn[1], **@fn[2] or {{}})
+        @value = @result[0](
+            *$exc_info() if @result[3] >= {exit} else @result[1] if @result[3] else [@result[1]],
+            **@result[2] or {{}},
+        )
         {wait}
     except $BaseException as @value:
-        if @value is not @trouble:
-            $__setattr__(@value, "__context__", @trouble.__context__)
-            $__setattr__(@trouble, "__context__", @value)
+        if @value is not @scope:
+            $__setattr__(@value, "__context__", @scope.__context__)
+            $__setattr__(@scope, "__context__", @value)
 """
 
 
@@ -99,7 +102,10 @@ class _Writer:
         # Only an await can use up a cancellation, and only what runs later can recover.
         lone_call = len(layout.slots) == 1 and not layout.has_stack and boundary is None
         self._needs_baseline = self._is_async and (has_await(code) or not lone_call)
+        # `None` is quicker to store, and only a named result makes the difference matter.
+        self._unfinished = "$UNFINISHED" if layout.has_named_result else "None"
         self._named = "@named" if layout.has_named_result else "None"
+        self._temporaries = layout.temporaries | ({"fn"} if self._is_async else set())
         self._result = "@result"
         if layout.has_named_result:
             self._result = "(@result if @named is None else @named._value)"
@@ -109,7 +115,7 @@ class _Writer:
         self._may_hand_over = layout.has_stack or (self._minds_failure and may_fail)
 
     def prologue(self) -> str:
-        lines = ["@result = $UNFINISHED", *(f"{slot.name} = None" for slot in self._layout.slots)]
+        lines = [f"@result = {self._unfinished}", *(f"{slot.name} = None" for slot in self._layout.slots)]
         if self._may_hand_over:
             lines.append(self._no_calls())
         if self._layout.has_named_result:
@@ -126,6 +132,7 @@ class _Writer:
             last_resort=_block(self._last_resort(), 3),
             finish="return" if self._returns else "",
             forget=self._forget(),
+            forget_bound=f"del {', '.join(self._variables())}",
         )
 
     # While nothing has failed
@@ -133,10 +140,9 @@ class _Writer:
     def _body(self) -> list[str]:
         """Write the loop that the body goes into, at its top."""
         layout = self._layout
-        no_value = "$UNFINISHED" if layout.has_named_result else "None"
-        once = f"while True:\n    @result = {no_value}\n    break"
+        once = f"while True:\n    @result = {self._unfinished}\n    break"
         if layout.may_abort_return:
-            once = f"try:\n{_block([once], 1)}\nexcept: @result = $UNFINISHED; raise"
+            once = f"try:\n{_block([once], 1)}\nexcept: @result = {self._unfinished}; raise"
         if not layout.has_named_result:
             return [once]
         bare_return = "$bare_return(@named)" if self._returns else "None"
@@ -160,6 +166,7 @@ class _Writer:
             f"while True:\n{_block(steps, 1)}",
             *self._gather(),
             *self._new_scope("None"),
+            "@value = None",
             self._unwind("None"),
             "try: @result = $outcome(@scope)\nexcept: $hide_def_line(); raise",
             self._return(),
@@ -199,12 +206,21 @@ class _Writer:
         return [
             _TAKE_BACK if self._may_hand_over else self._no_calls(),
             *self._gather(),
-            "if not @calls and @result is $UNFINISHED: raise" if self._boundary is None else "",
+            self._with_no_calls(),
             "@value = $exception()",
             "if $type(@value) is $RecursionError and @calls and not $has_room(): raise",
             *self._new_scope(boundary),
             f"@value = {self._unwind('@value')}",
         ]
+
+    def _with_no_calls(self) -> str:
+        test = f"if not @calls and @result is {self._unfinished}"
+        if self._boundary is None:
+            return f"{test}: raise"
+        if self._boundary.failure is None:
+            return ""
+        convert = "(@value := $failure_of_lone_panic(@boundary, $exception())) is not None"
+        return f"{test} and {convert}:\n    try: return @value\n    finally: {self._forget()}"
 
     def _unwind(self, exception: str) -> str:
         rest = f" or (@scope.unfinished and await $await_calls(@scope, {exception}))"
@@ -215,23 +231,25 @@ class _Writer:
 
     def _gather(self) -> list[str]:
         """Move the slots to the bottom of the stack, as Go adds them to the chain."""
-        return [
-            f"if {slot.name} is not None: @calls = [{slot.record()}, *@calls]; {slot.name} = None"
-            for slot in reversed(self._layout.slots)
-        ]
+        lines: list[str] = []
+        for slot in reversed(self._layout.slots):
+            newer = ", *@calls" if lines or self._layout.has_stack else ""
+            lines.append(f"if {slot.name} is not None: @calls = [{slot.record()}{newer}]; {slot.name} = None")
+        return lines
 
     def _new_scope(self, boundary: str) -> list[str]:
         baseline = "@baseline" if self._needs_baseline else "None"
-        rest = f"{boundary}, {baseline}, {self._is_async}, @result, {self._named}"
+        result = "@result" if self._layout.has_named_result else "$UNFINISHED if @result is None else @result"
+        rest = f"{boundary}, {baseline}, {self._is_async}, {result}, {self._named}"
         # A deferred call may log the panic with this frame's variables, so none keeps an argument.
-        arguments = [f"@{name}" for name in sorted(self._layout.temporaries) if "arg" in name]
+        arguments = [f"@{name}" for name in sorted(self._temporaries)]
         return [
             f"@scope = $Scope(@calls, $_getframe(), {rest})",
-            " = ".join(["@calls", "@fn", *arguments, "None"]),
+            " = ".join(["@calls", *arguments, "None"]),
         ]
 
     def _last_resort(self) -> list[str]:
-        wait = f"if @fn[3] == {ASYNC_EXIT} or $type(@value) is $CoroutineType: await @value"
+        wait = f"if @result[3] == {ASYNC_EXIT} or $type(@value) is $CoroutineType: await @value"
         text = (
             _LAST_RESORT.format(take_back=_TAKE_BACK, exit=EXIT, wait=wait * self._is_async)
             + "raise"
@@ -246,10 +264,13 @@ class _Writer:
 
     def _forget(self) -> str:
         """Tracebacks hold this frame, and show it to error trackers. Leave only the user's own."""
-        names = {"calls", "fn", "result", "scope", "trouble", "value", *self._layout.temporaries}
-        names.update(["named"] * self._layout.has_named_result, ["baseline"] * self._needs_baseline)
-        variables = [*(f"@{name}" for name in sorted(names)), *(s.name for s in self._layout.slots)]
+        variables = self._variables()
         return f"{' = '.join(variables)} = None; del {', '.join(variables)}"
+
+    def _variables(self) -> list[str]:
+        names = {"calls", "result", "scope", "value", *self._temporaries}
+        names.update(["named"] * self._layout.has_named_result, ["baseline"] * self._needs_baseline)
+        return [*(f"@{name}" for name in sorted(names)), *(slot.name for slot in self._layout.slots)]
 
 
 def _may_be_error(result: str) -> str:

@@ -6,7 +6,7 @@ from functools import cached_property
 from types import FunctionType
 from typing import TypeAlias
 
-from goerr._core.calls import ALWAYS, ASYNC_EXIT, EXIT, NO_EXCEPTION, ON_RAISE
+from goerr._core.calls import ALWAYS, ASYNC_EXIT, EXIT, NO_EXCEPTION, ON_RAISE, WITH_ONE_ARGUMENT
 from goerr._functions.opencode.fragments import (
     assign,
     call,
@@ -16,7 +16,7 @@ from goerr._functions.opencode.fragments import (
     placeholder,
     remember,
 )
-from goerr._functions.opencode.layout import MAX_SLOTS, Layout, Slot
+from goerr._functions.opencode.layout import MAX_SLOTS, Layout, Slot, has_one_argument
 from goerr._functions.opencode.names import VERBS, Resolver, bound_once
 from goerr._functions.opencode.returns import Loop, ReturnRewriter
 from goerr._functions.opencode.source import Doubt, Function, Source
@@ -85,7 +85,7 @@ class SiteRewriter(ReturnRewriter):
             inline.append(assignment)
         if not verb.startswith("defer"):  # The user may want it freed before the function ends.
             inline.append(assign("value", constant(None, use)))
-        return ast.copy_location(ast.If(self._guard(verb, use), inline, [node]), node)
+        return ast.copy_location(ast.If(self._is_other(verb, use), [node], inline), node)
 
     visit_Assign = visit_AnnAssign = visit_Expr
 
@@ -107,7 +107,7 @@ class SiteRewriter(ReturnRewriter):
         push = call(_PUSH[kind], leading + use.args, use)
         push.keywords = use.keywords
         value = ast.copy_location(ast.Await(push), node) if kind == ASYNC_EXIT else push
-        return ast.copy_location(ast.IfExp(self._guard(verb, use), value, node), node)
+        return ast.copy_location(ast.IfExp(self._is_other(verb, use), node, value), node)
 
     visit_Await = visit_Call
 
@@ -117,14 +117,14 @@ class SiteRewriter(ReturnRewriter):
             return None
         return (verb, use) if isinstance(node, ast.Await) == (verb == "enter_async") else None
 
-    def _guard(self, verb: str, use: ast.Call) -> ast.expr:
-        """Write the check that this is goerr's verb, and that no block around it claims it."""
+    def _is_other(self, verb: str, use: ast.Call) -> ast.expr:
+        """Write the check for a name that is not goerr's verb, or a block that claims the verb."""
         pairs = [(local(block, use), constant(None, use)) for block in self._withs]
         checks: list[ast.expr] = [
-            ast.copy_location(ast.Compare(left, [ast.Is()], [right]), use)
+            ast.copy_location(ast.Compare(left, [ast.IsNot()], [right]), use)
             for left, right in [*pairs, (use.func, placeholder(verb, use))]
         ]
-        return ast.copy_location(ast.BoolOp(ast.And(), checks), use) if pairs else checks[0]
+        return ast.copy_location(ast.BoolOp(ast.Or(), checks), use) if pairs else checks[0]
 
     def _name_result(self, use: ast.Call) -> list[ast.stmt]:
         self._layout.has_named_result = True
@@ -134,6 +134,7 @@ class SiteRewriter(ReturnRewriter):
     def _enter(self, kind: int, use: ast.Call) -> list[ast.stmt]:
         entering = "$entered(@value)" if kind == EXIT else "await $entered_async(@value)"
         if (name := self._new_slot()) is None:
+            self._layout.temporaries.add("fn")
             record = f"(@fn, {NO_EXCEPTION}, None, {kind}, {-use.lineno})"
             text = f"@value, @fn = {entering}\n@calls.append({record})"
         else:
@@ -145,7 +146,7 @@ class SiteRewriter(ReturnRewriter):
         """Return the statements that record the call, and the local that has its function."""
         kind, (fn, *arguments) = _KINDS[verb], use.args
         if (name := self._new_slot()) is None:
-            return self._push(kind, use), "fn"
+            return self._push(kind, use), "value"
         copies: list[ast.stmt] = []
 
         def keep(argument: ast.expr) -> str:
@@ -164,30 +165,26 @@ class SiteRewriter(ReturnRewriter):
         self._layout.slots.append(slot)
         # The slot is filled last, as an argument may raise.
         store = (
-            [assign("fn", fn), *copies, assign(name, local("fn", use))]
+            [assign("value", fn), *copies, assign(name, local("value", use))]
             if copies
             else [assign(name, fn)]
         )
-        reject = f"@fn = @{name}; @{name} = None; $reject_uncallable({verb!r}, @fn)"
-        return store + fragment(f"if {self._is_uncallable(fn, name)}: {reject}", use), name
+        reject = f"@value = @{name}; @{name} = None; $reject_uncallable({verb!r}, @value)"
+        return store + fragment(f"if not $callable(@{name}): {reject}", use), name
 
     def _push(self, kind: int, use: ast.Call) -> list[ast.stmt]:
-        text = f"@calls.append((@fn, (), None, {kind}, {-use.lineno}))"
-        check = f"if {self._is_uncallable(use.args[0], 'fn')}: $reject_newest(@calls)"
-        push, reject = fragment(f"{text}\n{check}", use)
+        fn, *positional = use.args
+        args: ast.expr = ast.copy_location(ast.Tuple(positional, ast.Load()), use)
+        if has_one_argument(kind, positional, use.keywords):
+            kind, args = WITH_ONE_ARGUMENT, positional[0]
+        text = f"@calls.append((@value, (), None, {kind}, {-use.lineno}))"
+        push, check = fragment(f"{text}\nif not $callable(@value): $reject_newest(@calls)", use)
         record = next(node for node in ast.walk(push) if isinstance(node, ast.Tuple)).elts
-        record[0] = remember("fn", use.args[0])
-        record[1] = ast.copy_location(ast.Tuple(use.args[1:], ast.Load()), use)
+        record[:2] = remember("value", fn), args
         if use.keywords:
             keys: list[ast.expr | None] = [constant(each.arg, use) for each in use.keywords]
             record[2] = ast.copy_location(ast.Dict(keys, [k.value for k in use.keywords]), use)
-        return [push, reject]
-
-    def _is_uncallable(self, fn: ast.expr, name: str) -> str:
-        """Write the quickest test of the local `name`, which holds the value of `fn`."""
-        if isinstance(fn, ast.Name):  # It is most likely a Python function.
-            return f"@{name}.__class__ is not $FunctionType and not $callable(@{name})"
-        return f"not $callable(@{name})"
+        return [push, check]
 
     def _new_slot(self) -> str | None:
         """Return the name of a free slot, or `None` if this site must use the stack."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from types import FrameType, TracebackType
 from typing import Any, TypeAlias
 
-from goerr._core.raising import set_traceback
+from goerr._core.raising import entry_at_line, is_carrier, set_traceback
 
 # The kinds of call, by verb: `defer`, `defer_on_raise`, `enter`, `enter_async`.
 ALWAYS, ON_RAISE, EXIT, ASYNC_EXIT = range(1, 5)
@@ -23,14 +23,16 @@ Call: TypeAlias = tuple[Callable[..., object], Any, dict[str, object] | None, in
 def show_site(exception: BaseException, frame: FrameType, site: Site) -> None:
     """Start the traceback of a failed call at its `defer`, in place of goerr's own frames."""
     entry = exception.__traceback__
-    while entry is not None and entry.tb_frame.f_globals.get("__package__") == __package__:
-        if entry.tb_lasti < 0:  # It carries aborted panics.
-            break
+    while entry is not None and _is_unwinders(entry):
         entry = entry.tb_next
     if entry is None and type(exception) is GeneratorExit:
         set_traceback(exception, None)  # `close()` has ended an await. The call has not failed.
     elif site < 0:
-        set_traceback(exception, TracebackType(entry, frame, -1, -site))
+        set_traceback(exception, entry_at_line(entry, frame, -site))
     else:
         lines = (line for _, end, line in frame.f_code.co_lines() if site < end)
         set_traceback(exception, TracebackType(entry, frame, site, next(lines) or 0))
+
+
+def _is_unwinders(entry: TracebackType) -> bool:
+    return entry.tb_frame.f_globals.get("__package__") == __package__ and not is_carrier(entry)

@@ -15,6 +15,7 @@ from goerr._core.frames import outward
 from goerr._core.g import G, current_g
 from goerr._core.raising import (
     aborted_panics,
+    entry_at_line,
     is_carrier,
     refresh,
     set_traceback,
@@ -33,7 +34,7 @@ def leave_on_traceback(record: PanicRecord, g: G) -> None:
     frame = cast("GeneratorType[None, None, None]", aborted_panics(record, ref(g))).gi_frame
     assert frame is not None
     line = frame.f_code.co_firstlineno + 1
-    set_traceback(exception, TracebackType(exception.__traceback__, frame, -1, line))
+    set_traceback(exception, entry_at_line(exception.__traceback__, frame, line))
     in_transit.add(ref(record, in_transit.discard))
     if type(exception) is Error:
         # Goroutines share a sentinel, and another may clear its traceback at any moment. It

@@ -177,7 +177,10 @@ def lazy_import_target(value: object) -> str | None:
 # asyncio, which goerr never imports: only a library that is loaded can be running us
 
 _FINDS_TASKS_IN_C = sys.version_info >= (3, 12)
-_ASYNCIOS_OWN_CALLBACKS = ("shield.<locals>.", "_chain_future.<locals>.")
+_ASYNCIOS_OWN_CALLBACKS = (
+    "shield.<locals>._outer_done_callback",
+    "_chain_future.<locals>._call_check_cancel",
+)
 
 
 def running_loop() -> AbstractEventLoop | None:
@@ -227,9 +230,5 @@ def stands_for_work(future: Future[object]) -> bool:
     """
     if type(future).__name__ == "_GatheringFuture" or future._log_traceback:
         return True
-    return any(
-        getattr(callback, "__qualname__", "").startswith(_ASYNCIOS_OWN_CALLBACKS)
-        and callback.__name__ != "_inner_done_callback"  # That is on the future being shielded.
-        and callback.__name__ != "_call_set_state"  # And that on the one being wrapped.
-        for callback, _ in future._callbacks or ()
-    )
+    names = (getattr(callback, "__qualname__", None) for callback, _ in future._callbacks or ())
+    return any(name in _ASYNCIOS_OWN_CALLBACKS for name in names)

@@ -15,7 +15,7 @@ CO_SUSPENDABLE = CO_GENERATOR | CO_ASYNC
 # Chained wrappers run in the user's globals, and cloudpickle copies their code under
 # another file name, so only their name marks them.
 WRAPPER = "gofunc_wrapper"
-WRAPPED = "gofunc_body"  # The variable in which a wrapper has the user's function.
+WRAPPED = "fn"  # The variable in which a wrapper has the user's function.
 
 
 def is_internal(frame: FrameType) -> bool:

@@ -12,8 +12,6 @@ from goerr._core.calls import Call, Site
 from goerr._core.records import PanicRecord
 from goerr._core.results import Failure, NamedResult
 
-BOUNDARY_CELL = "_goerr_boundary"  # The closure cell in which open-coded code has its boundary.
-
 
 class Boundary(Protocol):
     """What `@boundary`, `catch` and `raise_as` do once all deferred calls have run."""

@@ -20,12 +20,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from sys import _getframe
-from sys import exception as handled_exception
+from sys import exception as handled
 from types import CoroutineType, FrameType, FunctionType, MethodType
 from typing import TypeVar, overload
 
 from goerr._core.call_results import check_result, must_await
-from goerr._core.calls import ALWAYS, ASYNC_EXIT, EXIT, ON_RAISE, WITH_ONE_ARGUMENT
+from goerr._core.calls import ASYNC_EXIT, EXIT, ON_RAISE
 from goerr._core.cancellation import shielded
 from goerr._core.carrying import in_transit
 from goerr._core.cpython import guarded_from_entry
@@ -82,21 +82,23 @@ def unwind(scope: Scope, exception: BaseException | None) -> bool:
                             panics[argp] = scope
                         except _EXHAUSTED:
                             _goerr_scope = scope.exception
-                if kind != WITH_ONE_ARGUMENT and (
-                    kind != ALWAYS or (type(fn) is MethodType and hasattr(fn.__func__, AFTER_FAILURE))
+                if kind and (  # All kinds are true but `WITH_ONE_ARGUMENT`.
+                    kind >= EXIT
+                    or (kind == ON_RAISE and latest is None)
+                    or (type(fn) is MethodType and hasattr(fn.__func__, AFTER_FAILURE))
                 ):
                     fn, args = _in_light_of_failure(scope, fn, args, kind)
                 try:
                     # Between two lines a debugger or coverage tool runs Python code, where
                     # Ctrl-C can land. On one line, no call is removed without being made.
-                    if latest is not exception and latest is not handled_exception():
-                        args = (args,) if kind == WITH_ONE_ARGUMENT else args
+                    if latest is not None and latest is not exception and latest is not handled():
+                        args = args if kind else (args,)
                         try:
                             throw(latest)  # It is the only way to set `sys.exception()`.
                         except BaseException:
                             keep_handling(latest)
                             del calls[-1]; result = fn(*args, **kw or {})  # fmt: skip
-                    elif kind == WITH_ONE_ARGUMENT:
+                    elif not kind:
                         del calls[-1]; result = fn(args)  # fmt: skip
                     else:
                         del calls[-1]; result = fn(*args, **kw) if kw else fn(*args)  # fmt: skip
@@ -179,7 +181,7 @@ def take_result(scope: Scope, fn: object, kind: int, result: object) -> None:
 
 
 @overload
-def recover() -> object: ...
+def recover(kind: None = None, /) -> object: ...
 @overload
 def recover(kind: type[T], /) -> T | None: ...
 @overload
@@ -195,7 +197,7 @@ def recover(kind: type | tuple[type, ...] | None = None, /) -> object:
     """
     if kind is not None:
         _require_types(kind)
-    if handled_exception() is None and not awaiting_frames:
+    if handled() is None and not awaiting_frames:
         return None
     scope: Scope | None
     try:
@@ -295,7 +297,7 @@ def _find_argp(caller: FrameType | None) -> FrameType | None:
 
 def _shown_as_last_resort(argp: FrameType | None) -> object:
     """With no record nothing can be stopped, but a handler must still not commit."""
-    trouble = handled_exception()
+    trouble = handled()
     if isinstance(trouble, Exception) and not isinstance(trouble, _EXHAUSTED):
         return None  # Reading a frame's variables has side effects, so avoid it if we can.
     if argp is None or _LAST_RESORT not in argp.f_code.co_varnames:

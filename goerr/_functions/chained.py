@@ -2,8 +2,7 @@
 
 The wrappers run in the user's globals, where frameworks resolve string annotations. So they
 use no global and no builtin, which the user's module could shadow, but only the variables
-that they close over. The user's function is a default argument instead, because a reloader
-such as IPython's can replace defaults but not a closure.
+that they close over.
 """
 
 from __future__ import annotations
@@ -11,7 +10,7 @@ from __future__ import annotations
 import sys
 from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Generator
 from functools import cache
-from types import FrameType, FunctionType
+from types import FrameType, FunctionType, SimpleNamespace
 from typing import Any
 
 from goerr._core import awaiting, unwinder
@@ -21,6 +20,8 @@ from goerr._core.frames import (
     CO_COROUTINE,
     CO_GENERATOR,
     CO_ITERABLE_COROUTINE,
+    CO_NESTED,
+    CO_SUSPENDABLE,
 )
 from goerr._core.g import thread_g
 from goerr._core.lookup import park, parked
@@ -34,34 +35,34 @@ _safe_in_loops = cache(cover_back_edges)  # There are only four wrappers.
 def chain(fn: FunctionType, boundary: Boundary | None) -> FunctionType:
     """Return a wrapper of the same kind as `fn`."""
     flags = fn.__code__.co_flags
-    wrapper: Callable[..., object]
-    if flags & CO_COROUTINE:
-        wrapper = _wrap_coroutine(fn, boundary)
-    elif flags & CO_GENERATOR:
-        wrapper = _wrap_generator(fn, boundary)
-    elif flags & CO_ASYNC_GENERATOR:
-        wrapper = _wrap_async_generator(fn, boundary)
-    else:
-        wrapper = _wrap_function(fn, boundary)
+    wrap = _WRAPPERS[flags & CO_SUSPENDABLE]
+    home = SimpleNamespace(__kwdefaults__={"fn": fn})
+    wrapper = wrap(home, boundary)
     code = _safe_in_loops(wrapper.__code__)
     if flags & CO_ITERABLE_COROUTINE:
         code = code.replace(co_flags=code.co_flags | CO_ITERABLE_COROUTINE)
     chained = FunctionType(code, fn.__globals__, fn.__name__, None, wrapper.__closure__)
-    chained.__kwdefaults__ = wrapper.__kwdefaults__
+    if not flags & CO_NESTED and wrapper.__closure__:
+        # IPython reloads a function by replacing its attributes, which leaves a closure as it
+        # was. So a function that a module keeps is its own home. That is a reference cycle,
+        # which would keep the variables of a nested one alive.
+        chained.__kwdefaults__ = home.__kwdefaults__
+        wrapper.__closure__[code.co_freevars.index("home")].cell_contents = chained
     return chained
 
 
-def _wrap_function(fn: FunctionType, boundary: Boundary | None) -> Callable[..., object]:
+def _wrap_function(home: SimpleNamespace, boundary: Boundary | None) -> Callable[..., object]:
     new_scope, getframe, this_thread, store = Scope, sys._getframe, thread_g, store_result
     unwind, outcome, finish, anything = unwinder.unwind, unwinder.outcome, _finish, BaseException
 
-    def gofunc_wrapper(*args: object, gofunc_body: Any = fn, **kwargs: object) -> object:
+    def gofunc_wrapper(*args: object, **kwargs: object) -> object:
         __tracebackhide__ = True
+        fn = home.__kwdefaults__["fn"]
         scope, scopes, frame = new_scope([], None, boundary), this_thread()._defer, getframe()
         try:
             scopes[frame] = scope
             try:
-                scope.result = gofunc_body(*args, **kwargs)
+                scope.result = fn(*args, **kwargs)
             finally:
                 del args, kwargs  # Tracebacks hold this frame, and would show them.
             if scope.named is not None:
@@ -82,16 +83,17 @@ def _wrap_function(fn: FunctionType, boundary: Boundary | None) -> Callable[...,
 
 
 def _wrap_coroutine(
-    fn: FunctionType, boundary: Boundary | None
+    home: SimpleNamespace, boundary: Boundary | None
 ) -> Callable[..., Coroutine[Any, Any, object]]:
     new_scope, store, finish = _parked_scope, store_result, _finish
     unwind, outcome, anything = unwinder.unwind, unwinder.outcome, BaseException
     await_calls = awaiting.await_calls
 
-    async def gofunc_wrapper(*args: object, gofunc_body: Any = fn, **kwargs: object) -> object:
+    async def gofunc_wrapper(*args: object, **kwargs: object) -> object:
         __tracebackhide__ = True
+        fn = home.__kwdefaults__["fn"]
         try:
-            body = gofunc_body(*args, **kwargs)
+            body = fn(*args, **kwargs)
         finally:
             del args, kwargs
         scope, key = new_scope(body.cr_frame, boundary, True)
@@ -119,7 +121,7 @@ def _wrap_coroutine(
 
 
 def _wrap_generator(
-    fn: FunctionType, boundary: Boundary | None
+    home: SimpleNamespace, boundary: Boundary | None
 ) -> Callable[..., Generator[object, object, object]]:
     new_scope, store, finish, forward = _parked_scope, store_result, _finish, _forward
     unwind, outcome, anything, stop = (
@@ -129,12 +131,11 @@ def _wrap_generator(
         StopIteration,
     )
 
-    def gofunc_wrapper(
-        *args: object, gofunc_body: Any = fn, **kwargs: object
-    ) -> Generator[object, object, object]:
+    def gofunc_wrapper(*args: object, **kwargs: object) -> Generator[object, object, object]:
         __tracebackhide__ = True
+        fn = home.__kwdefaults__["fn"]
         try:
-            body = gofunc_body(*args, **kwargs)
+            body = fn(*args, **kwargs)
         finally:
             del args, kwargs
         scope, key = new_scope(body.gi_frame, boundary, False)
@@ -168,19 +169,18 @@ def _wrap_generator(
 
 
 def _wrap_async_generator(
-    fn: FunctionType, boundary: Boundary | None
+    home: SimpleNamespace, boundary: Boundary | None
 ) -> Callable[..., AsyncGenerator[object, object]]:
     new_scope, first_step, finish, forward = _parked_scope, _first_step, _finish, _forward
     unwind, outcome, anything = unwinder.unwind, unwinder.outcome, BaseException
     await_calls = awaiting.await_calls
     stop = StopAsyncIteration
 
-    async def gofunc_wrapper(
-        *args: object, gofunc_body: Any = fn, **kwargs: object
-    ) -> AsyncGenerator[object, object]:
+    async def gofunc_wrapper(*args: object, **kwargs: object) -> AsyncGenerator[object, object]:
         __tracebackhide__ = True
+        fn = home.__kwdefaults__["fn"]
         try:
-            body = gofunc_body(*args, **kwargs)
+            body = fn(*args, **kwargs)
         finally:
             del args, kwargs
         scope, key = new_scope(body.ag_frame, boundary, True)
@@ -211,6 +211,14 @@ def _wrap_async_generator(
         outcome(scope)
 
     return gofunc_wrapper
+
+
+_WRAPPERS: dict[int, Callable[[SimpleNamespace, Boundary | None], Callable[..., object]]] = {
+    0: _wrap_function,
+    CO_COROUTINE: _wrap_coroutine,
+    CO_GENERATOR: _wrap_generator,
+    CO_ASYNC_GENERATOR: _wrap_async_generator,
+}
 
 
 def _parked_scope(body: FrameType, boundary: Boundary | None, awaits: bool) -> tuple[Scope, int]:

@@ -6,14 +6,14 @@ import os
 import sys
 from collections.abc import Callable
 from functools import partial
-from types import CellType, CodeType, FunctionType, MethodType
+from types import CodeType, FunctionType, MethodType
 from typing import NamedTuple, TypeAlias, TypeVar, cast
 from weakref import ref
 
 from goerr._core.callables import GOFUNC_MARK
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import name_of
-from goerr._core.scope import BOUNDARY_CELL, Boundary
+from goerr._core.scope import Boundary
 from goerr._functions.annotations import annotate_result, copy_metadata
 from goerr._functions.chained import chain
 
@@ -89,8 +89,10 @@ def decorate(fn: object, boundary: Boundary | None, decorator: str) -> object:
     if code is None:
         scoped = chain(fn, boundary)
     else:
-        closure = fn.__closure__ if boundary is None else _closure_with(boundary, fn, code)
-        scoped = FunctionType(code, fn.__globals__, fn.__name__, fn.__defaults__, closure)
+        if boundary is not None:
+            constants = (boundary if item is Boundary else item for item in code.co_consts)
+            code = code.replace(co_consts=tuple(constants))
+        scoped = FunctionType(code, fn.__globals__, fn.__name__, fn.__defaults__, fn.__closure__)
         if code.co_kwonlyargcount:
             scoped.__kwdefaults__ = fn.__kwdefaults__
 
@@ -100,12 +102,6 @@ def decorate(fn: object, boundary: Boundary | None, decorator: str) -> object:
         annotate_result(scoped)
     own[GOFUNC_MARK] = fn, boundary, mode, own["__wrapped__"]
     return scoped
-
-
-def _closure_with(boundary: Boundary, fn: FunctionType, code: CodeType) -> tuple[CellType, ...]:
-    cells = dict(zip(fn.__code__.co_freevars, fn.__closure__ or (), strict=True))
-    cells[BOUNDARY_CELL] = CellType(boundary)
-    return tuple(cells[name] for name in code.co_freevars)
 
 
 def _decorate_method(fn: object, boundary: Boundary | None, decorator: str) -> object:

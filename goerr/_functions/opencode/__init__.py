@@ -8,7 +8,7 @@ generated text into syntax that reaches `helpers` without touching the user's gl
 from types import CodeType, FunctionType
 
 from goerr._core.cpython import cover_back_edges
-from goerr._core.scope import BOUNDARY_CELL, Boundary
+from goerr._core.scope import Boundary
 from goerr._functions.opencode.fragments import bind_helpers
 from goerr._functions.opencode.scaffold import wrap_body
 from goerr._functions.opencode.sites import SiteRewriter
@@ -34,8 +34,7 @@ def rewrite(fn: FunctionType, source: Source, boundary: Boundary | None) -> Code
     if boundary is None and not layout.has_sites:
         return fn.__code__.replace()
     wrap_body(source.node, layout, fn.__code__, boundary)
-    code = source.compile(() if boundary is None else (BOUNDARY_CELL,))
-    return cover_back_edges(bind_helpers(code))
+    return cover_back_edges(bind_helpers(source.compile()))
 
 
 def _globals_used(code: CodeType) -> set[str]:

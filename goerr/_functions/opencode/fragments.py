@@ -13,7 +13,17 @@ import sys
 import types
 from types import CodeType
 
-from goerr._core import awaiting, call_results, callables, cpython, endings, results, scope, unwinder
+from goerr._core import (
+    awaiting,
+    call_results,
+    callables,
+    cpython,
+    endings,
+    results,
+    scope,
+    unwinder,
+)
+from goerr._core.scope import Boundary
 from goerr._functions import blocks, managers, verbs
 from goerr._functions.opencode import helpers
 from goerr._functions.opencode.source import positioned_nodes
@@ -41,6 +51,7 @@ _NAMES = {
 _HELPERS: dict[object, object] = {
     _MARK + name: getattr(home, name) for home, names in _NAMES.items() for name in names.split()
 }
+_HELPERS[_MARK + "boundary"] = Boundary  # `decorate` puts the function's own in its place.
 
 
 def fragment(text: str, at: ast.stmt | ast.expr) -> list[ast.stmt]:

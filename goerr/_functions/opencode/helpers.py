@@ -4,7 +4,7 @@ import sys
 
 from goerr._core.callables import reject_uncallable
 from goerr._core.calls import ON_RAISE, Call, Site, show_site
-from goerr._core.raising import hide_frame, set_traceback
+from goerr._core.raising import hide_frame, is_carrier, set_traceback
 from goerr._core.results import NamedResult, bare_return_drops_value, reject_bare_return
 from goerr._functions.blocks import scope
 
@@ -38,8 +38,8 @@ def hide_def_line() -> None:
     if exception is None or (head := exception.__traceback__) is None:
         return
     entry = head.tb_next
-    if entry is not None and entry.tb_frame is not head.tb_frame and entry.tb_lasti < 0:
-        entry = entry.tb_next  # That one carries aborted panics.
+    if entry is not None and is_carrier(entry):
+        entry = entry.tb_next
     if entry is not None and entry.tb_frame is head.tb_frame:
         set_traceback(exception, head.tb_next)
 

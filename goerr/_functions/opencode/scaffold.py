@@ -115,7 +115,10 @@ class _Writer:
         self._may_hand_over = layout.has_stack or (self._minds_failure and may_fail)
 
     def prologue(self) -> str:
-        lines = [f"@result = {self._unfinished}", *(f"{slot.name} = None" for slot in self._layout.slots)]
+        lines = [
+            f"@result = {self._unfinished}",
+            *(f"{slot.name} = None" for slot in self._layout.slots),
+        ]
         if self._may_hand_over:
             lines.append(self._no_calls())
         if self._layout.has_named_result:
@@ -202,7 +205,7 @@ class _Writer:
     # Once something has
 
     def _hand_over(self) -> list[str]:
-        boundary = "None" if self._boundary is None else "@boundary"
+        boundary = "None" if self._boundary is None else "$boundary"
         return [
             _TAKE_BACK if self._may_hand_over else self._no_calls(),
             *self._gather(),
@@ -219,7 +222,7 @@ class _Writer:
             return f"{test}: raise"
         if self._boundary.failure is None:
             return ""
-        convert = "(@value := $failure_of_lone_panic(@boundary, $exception())) is not None"
+        convert = "(@value := $failure_of_lone_panic($boundary, $exception())) is not None"
         return f"{test} and {convert}:\n    try: return @value\n    finally: {self._forget()}"
 
     def _unwind(self, exception: str) -> str:
@@ -234,12 +237,18 @@ class _Writer:
         lines: list[str] = []
         for slot in reversed(self._layout.slots):
             newer = ", *@calls" if lines or self._layout.has_stack else ""
-            lines.append(f"if {slot.name} is not None: @calls = [{slot.record()}{newer}]; {slot.name} = None")
+            lines.append(
+                f"if {slot.name} is not None: @calls = [{slot.record()}{newer}]; {slot.name} = None"
+            )
         return lines
 
     def _new_scope(self, boundary: str) -> list[str]:
         baseline = "@baseline" if self._needs_baseline else "None"
-        result = "@result" if self._layout.has_named_result else "$UNFINISHED if @result is None else @result"
+        result = (
+            "@result"
+            if self._layout.has_named_result
+            else "$UNFINISHED if @result is None else @result"
+        )
         rest = f"{boundary}, {baseline}, {self._is_async}, {result}, {self._named}"
         # A deferred call may log the panic with this frame's variables, so none keeps an argument.
         arguments = [f"@{name}" for name in sorted(self._temporaries)]
@@ -270,7 +279,10 @@ class _Writer:
     def _variables(self) -> list[str]:
         names = {"calls", "result", "scope", "value", *self._temporaries}
         names.update(["named"] * self._layout.has_named_result, ["baseline"] * self._needs_baseline)
-        return [*(f"@{name}" for name in sorted(names)), *(slot.name for slot in self._layout.slots)]
+        return [
+            *(f"@{name}" for name in sorted(names)),
+            *(slot.name for slot in self._layout.slots),
+        ]
 
 
 def _may_be_error(result: str) -> str:

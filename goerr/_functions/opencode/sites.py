@@ -25,7 +25,12 @@ Statement: TypeAlias = ast.Expr | ast.Assign | ast.AnnAssign
 Definition: TypeAlias = Function | ast.Lambda | ast.ClassDef
 
 _KINDS = {"defer": ALWAYS, "defer_on_raise": ON_RAISE, "enter": EXIT, "enter_async": ASYNC_EXIT}
-_PUSH = ("push_call", "push_call", "push_exit", "push_async_exit")  # By kind.
+_PUSH = {
+    ALWAYS: "push_call",
+    ON_RAISE: "push_call",
+    EXIT: "push_exit",
+    ASYNC_EXIT: "push_async_exit",
+}
 _LITERALS = (int, bool, type(None))  # Safe to write as text: users' strings never are.
 
 

@@ -34,10 +34,10 @@ class Source:
         if self.compile() != self._live:
             raise Doubt("its source does not compile to the code that is running")
 
-    def compile(self, extra_cells: tuple[str, ...] = ()) -> CodeType:
+    def compile(self) -> CodeType:
         """Compile `node` as it now stands, where the original stood. Nothing is run."""
         live = self._live
-        module = ast.parse(_surroundings(live, live.co_freevars + extra_cells))
+        module = ast.parse(_surroundings(live))
         innermost: Any = module
         while not isinstance(innermost.body[-1], ast.Pass):
             innermost = innermost.body[-1]
@@ -137,12 +137,13 @@ def _imported_names(nodes: list[Any], live: CodeType) -> set[str]:
     return called - with_methods
 
 
-def _surroundings(live: CodeType, cells: tuple[str, ...]) -> str:
+def _surroundings(live: CodeType) -> str:
     """Write the classes and functions around `live`, ending in `pass` where it stood.
 
     They decide its qualified name, how private names are mangled and which are cells.
     """
     *parts, name = live.co_qualname.split(".")
+    cells = live.co_freevars
     parameters = ", ".join(cells)
     headers = [
         f"def {part}({parameters}):" if following == "<locals>" else f"class {part}:"

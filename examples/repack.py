@@ -48,7 +48,7 @@ def repack_all(source: Path, target: Path, jobs: int) -> int:
 def repack(group: Group, archive: Path, output: Path) -> None:
     @defer
     def name_the_archive() -> None:
-        if isinstance(failure := recover(), Exception):
+        if failure := recover(Exception):
             panic(errors.wrap(failure, archive.name))
 
     scratch = enter(TemporaryDirectory(prefix="repack-"))

@@ -40,8 +40,8 @@ def divide(a: int, b: int) -> str:
 
     @defer
     def explain() -> None:
-        if (value := recover()) is not None:
-            answer.value = f"no answer ({type(value).__name__})"
+        if error := recover(ZeroDivisionError):
+            answer.value = f"no answer ({type(error).__name__})"
 
     return str(a // b)
 
@@ -69,7 +69,7 @@ async def worker(number: int) -> None:
 
 @boundary
 def parse_port(text: str) -> int:
-    """The edge of a package: callers get an error, however deep the panic."""
+    """Callers get `(value, err)`, wherever inside this call a panic starts."""
     port = int(text)
     if not 0 < port < 65536:
         panic(f"{port} is not a port")

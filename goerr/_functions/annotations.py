@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
     Result: TypeAlias = tuple[T, None] | tuple[Any, Exception] | _Failed
 else:
-    Result = tuple[T, None] | tuple[Any, Exception]
+    Result = tuple[T, None] | tuple[object, Exception]  # Builtins only. See `_result_of`.
 
 
 def annotate_result(decorated: FunctionType) -> None:
@@ -79,9 +79,11 @@ def _result_of(annotation: object) -> object:
         result = Result[annotation]  # type: ignore[valid-type]
     except (TypeError, SyntaxError):  # It is no type.
         return Result[Any]  # type: ignore[misc]
-    # A string stays one, as `inspect.signature` and others evaluate none that is nested. They
-    # do so in the user's module, which may have no name for `Result`.
-    return f"__import__('goerr').Result[{annotation}]" if type(annotation) is str else result
+    if type(annotation) is str:
+        # It stays a string, as `inspect.signature` and others evaluate none that is nested.
+        # They do so in the user's module, which may have no name for `Result`.
+        return f"tuple[{annotation}, None] | tuple[object, Exception]"
+    return result
 
 
 if sys.version_info >= (3, 14):

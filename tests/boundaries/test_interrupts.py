@@ -122,6 +122,18 @@ async def test_a_cancelled_task_with_a_failing_defer_is_still_cancelled(start):
     assert task.cancelled()
 
 
+@pytest.mark.parametrize("edge", ["boundary", "catch_async"])
+async def test_a_cancellation_that_came_with_a_timeout_inside_the_edge_resumes(edge):
+    async def work():
+        async with asyncio.timeout(0):
+            asyncio.get_running_loop().call_soon(asyncio.current_task().cancel)
+            await gofunc(hang_then_fail_to_close)()
+
+    task = asyncio.create_task(boundary(work)() if edge == "boundary" else catch_async(work))
+    await asyncio.wait([task])
+    assert task.cancelled()
+
+
 async def test_a_timeout_inside_the_edge_is_an_ordinary_error():
     async def work(hang):
         async with asyncio.timeout(0):

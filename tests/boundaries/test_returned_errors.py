@@ -15,6 +15,7 @@ from goerr import (
     gofunc,
     named_result,
     panic,
+    recover,
 )
 from tests.core.forms import in_async_scopes, in_scopes
 from tests.support import contexts, fail
@@ -219,6 +220,23 @@ class TestACancellationThatCutsADeferredAwait:
         await asyncio.sleep(0)
         assert task.cancelled()
         assert [context["exception"] for context in logged] == [error]
+
+
+async def test_a_handlers_account_of_one_cancellation_is_no_failure_under_a_second():
+    async def cancel_and_wait():
+        asyncio.current_task().cancel()
+        await asyncio.Event().wait()
+
+    @gofunc
+    async def work():
+        n = named_result(None)
+        defer(cancel_and_wait)
+        defer(lambda: setattr(n, "value", errors.from_panic(recover())))
+        await cancel_and_wait()
+
+    async with Group() as group:
+        handle = group.go(work)
+    assert handle.cancelled()
 
 
 async def test_a_timeout_that_cuts_one_has_the_returned_error_on_its_chain():

@@ -6,9 +6,9 @@ import weakref
 
 import pytest
 
-from goerr import Group, boundary, catch, defer, errors, gofunc, must, panic
+from goerr import Group, boundary, catch, defer, errors, goexit, gofunc, must, panic
 from tests.boundaries.edges import functions_in
-from tests.support import contexts
+from tests.support import contexts, fail
 
 
 def size(error):
@@ -121,3 +121,17 @@ async def test_another_tasks_use_of_it_does_not_turn_a_timeout_into_an_error():
     with pytest.raises(TimeoutError):
         async with asyncio.timeout(0):
             await edge()
+
+
+@pytest.mark.parametrize("again", [panic, fail], ids=["panic", "raise"])
+def test_it_brings_back_no_goexit_that_an_except_has_ended(again):
+    closed = errors.new("already closed")
+
+    @gofunc
+    def exits():
+        defer(panic, closed)
+        goexit()
+
+    with pytest.raises(Exception, match="already closed"):
+        exits()
+    assert catch(again, closed) == (None, closed)

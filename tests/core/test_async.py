@@ -10,6 +10,7 @@ import pytest
 import trio
 
 from goerr import defer, enter, enter_async, gofunc, panic, recover, scope
+from tests.core.forms import in_async_scopes
 from tests.support import contexts, fail
 
 
@@ -23,7 +24,8 @@ class Awaitable:
 
 
 @pytest.mark.parametrize("panics", [False, True])
-async def test_any_awaitable_but_a_future_is_awaited(panics):
+@in_async_scopes
+async def test_any_awaitable_but_a_stray_future_is_awaited(form, panics):
     log = []
     never = asyncio.get_running_loop().create_future()
 
@@ -35,7 +37,7 @@ async def test_any_awaitable_but_a_future_is_awaited(panics):
     def old_style():
         yield from note("generator-based")
 
-    @gofunc
+    @form.define
     async def work():
         defer(lambda: recover())
         defer(note, "async def")
@@ -72,7 +74,8 @@ async def test_an_async_block_awaits_recovers_and_raises():
     assert log == ["boom"]
 
 
-async def test_the_direct_call_rule_holds_for_async_handlers():
+@in_async_scopes
+async def test_the_direct_call_rule_holds_for_async_handlers(form):
     seen = []
 
     async def handler():
@@ -86,7 +89,7 @@ async def test_the_direct_call_rule_holds_for_async_handlers():
         async def __call__(self):
             seen.append(recover())
 
-    @gofunc
+    @form.define
     async def work(direct):
         defer(direct)
         defer(indirect)
@@ -99,7 +102,8 @@ async def test_the_direct_call_rule_holds_for_async_handlers():
     assert seen == [None, None, None, "boom"] * 4
 
 
-async def test_a_handler_still_recovers_after_an_exception_was_thrown_into_it():
+@in_async_scopes
+async def test_a_handler_still_recovers_after_an_exception_was_thrown_into_it(form):
     seen = []
 
     async def handler():
@@ -108,7 +112,7 @@ async def test_a_handler_still_recovers_after_an_exception_was_thrown_into_it():
                 await asyncio.Event().wait()
         seen.append(recover())
 
-    @gofunc
+    @form.define
     async def work():
         defer(handler)
         panic("boom")
@@ -135,7 +139,8 @@ def test_interleaved_coroutines_each_recover_their_own():
     assert seen == ["first", "second"]
 
 
-async def test_a_new_cancellation_interrupts_one_await_and_the_others_run():
+@in_async_scopes
+async def test_a_new_cancellation_interrupts_one_await_and_the_others_run(form):
     log = []
 
     async def cleanup(name, cancels):
@@ -144,7 +149,7 @@ async def test_a_new_cancellation_interrupts_one_await_and_the_others_run():
         await asyncio.sleep(0)
         log.append(name)
 
-    @gofunc
+    @form.define
     async def work():
         defer(cleanup, "third", False)
         defer(cleanup, "second", True)
@@ -159,14 +164,15 @@ async def test_a_new_cancellation_interrupts_one_await_and_the_others_run():
 @pytest.mark.parametrize("backend", ["asyncio", "trio"])
 class TestCancelScopes:
     @pytest.mark.parametrize("body_awaits", [True, False])
-    def test_a_cancelled_one_does_not_cut_deferred_awaits(self, backend, body_awaits):
+    @in_async_scopes
+    def test_a_cancelled_one_does_not_cut_deferred_awaits(self, form, backend, body_awaits):
         log = []
 
         async def cleanup(name):
             await anyio.sleep(0.001)
             log.append(name)
 
-        @gofunc
+        @form.define
         async def work():
             defer(cleanup, "second")
             defer(cleanup, "first")
@@ -182,8 +188,9 @@ class TestCancelScopes:
         assert anyio.run(main, backend=backend) is body_awaits
         assert log == ["first", "second"]
 
-    def test_one_that_is_not_yet_cancelled_can_still_interrupt(self, backend):
-        @gofunc
+    @in_async_scopes
+    def test_one_that_is_not_yet_cancelled_can_still_interrupt(self, form, backend):
+        @form.define
         async def work():
             defer(anyio.sleep_forever)
 
@@ -194,8 +201,9 @@ class TestCancelScopes:
 
         assert anyio.run(main, backend=backend)
 
-    def test_enter_async_holds_a_task_group_unshielded(self, backend):
-        @gofunc
+    @in_async_scopes
+    def test_enter_async_holds_a_task_group_unshielded(self, form, backend):
+        @form.define
         async def work():
             group = await enter_async(anyio.create_task_group())
             group.start_soon(anyio.sleep_forever)
@@ -242,13 +250,14 @@ def test_enter_holds_a_trio_timeout():
 
 
 class TestClosingACoroutine:
-    def test_calls_that_need_not_wait_run_and_see_the_interrupt(self):
+    @in_async_scopes
+    def test_calls_that_need_not_wait_run_and_see_the_interrupt(self, form):
         seen = []
 
         async def handler():
             seen.append(type(recover()))
 
-        @gofunc
+        @form.define
         async def work():
             defer(handler)
             await asyncio.sleep(0)
@@ -259,7 +268,8 @@ class TestClosingACoroutine:
         assert seen == [GeneratorExit]
 
     @pytest.mark.parametrize("closed_in", ["body", "deferred await"])
-    def test_an_await_is_abandoned_and_the_other_calls_run(self, closed_in):
+    @in_async_scopes
+    def test_an_await_is_abandoned_and_the_other_calls_run(self, form, closed_in):
         log = []
 
         async def waits():
@@ -268,7 +278,7 @@ class TestClosingACoroutine:
             finally:
                 log.append("unwound")
 
-        @gofunc
+        @form.define
         async def work():
             defer(log.append, "last")
             defer(lambda: recover())
@@ -296,10 +306,11 @@ class TestClosingACoroutine:
         coroutine.close()
         assert log == ["ran"]
 
-    def test_a_panic_under_way_is_not_swallowed(self):
+    @in_async_scopes
+    def test_a_panic_under_way_is_not_swallowed(self, form):
         error = KeyError()
 
-        @gofunc
+        @form.define
         async def work():
             defer(asyncio.sleep, 0)
             raise error

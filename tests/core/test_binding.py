@@ -152,6 +152,14 @@ def test_each_verb_needs_a_scope(verb):
         verb(int)
 
 
+def test_a_helper_that_a_block_calls_does_not_get_that_block():
+    def helper():
+        defer(int)
+
+    with pytest.raises(UsageError, match=r"no scope in .*helper"), scope():
+        helper()
+
+
 class TestMisuse:
     """Each error names the function and the fix, and earlier defers still run."""
 

@@ -100,6 +100,7 @@ async def wait_for(future):
     [
         pytest.param(lambda future: None, id="nobody"),
         pytest.param(lambda future: asyncio.create_task(wait_for(future)), id="a task"),
+        pytest.param(asyncio.shield, id="shield"),
         pytest.param(asyncio.gather, id="gather"),
         pytest.param(lambda future: future.add_done_callback(partial(id)), id="a callback"),
     ],
@@ -117,6 +118,19 @@ async def test_any_other_future_is_not_whoever_else_waits_for_it(form, watch):
     assert not pending
     future.set_result(None)
     await (watcher or future)
+
+
+@in_async_scopes
+async def test_nor_is_one_that_another_loop_waits_for(form):
+    future = asyncio.get_running_loop().create_future()
+    asyncio.futures._chain_future(future, Future())  # As `run_coroutine_threadsafe` does.
+
+    @form.define
+    async def work():
+        defer(lambda: future)
+        return "done"
+
+    assert finish(work()) == "done"
 
 
 @in_async_scopes

@@ -249,3 +249,33 @@ def test_it_accepts_the_same_managers_as_with(form, manager, value):
             return "refused"
 
     assert by_enter() == by_with() == value
+
+
+@in_scopes
+@pytest.mark.parametrize("answer", [None, False, 0])
+def test_an_exit_that_answers_no_lets_the_panic_go_on(form, answer):
+    @form
+    def work():
+        enter(Manager(suppresses=answer))
+        raise KeyError
+
+    with pytest.raises(KeyError):
+        work()
+
+
+@in_scopes
+def test_an_exit_that_recovers_leaves_the_scope_failed_whatever_it_answers(form):
+    class Recovers(Manager):
+        def __exit__(self, *details):
+            return recover()
+
+    transaction, error = Manager(), KeyError()
+
+    @form
+    def work():
+        enter(transaction)
+        enter(Recovers())
+        raise error
+
+    work()
+    assert transaction.shown is error

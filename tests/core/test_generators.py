@@ -221,3 +221,44 @@ class TestAsyncGenerators:
         gc.collect()
         assert log == ["last"]
         assert set(reported) == {RuntimeError}
+
+
+def test_generator_exit_resumes_when_a_function_that_its_generator_called_recovers():
+    log = []
+
+    @gofunc
+    def handle():
+        defer(lambda: recover())
+        raise
+
+    def work():
+        try:
+            with scope():
+                defer(fail, KeyError())
+                yield
+        except KeyError:
+            handle()
+        log.append("the close was swallowed")
+
+    generator = work()
+    next(generator)
+    generator.close()
+    assert log == []
+
+
+def test_verbs_work_while_the_collector_closes_it():
+    log = []
+
+    @gofunc
+    def work():
+        itself = yield
+        try:
+            yield
+        finally:
+            defer(log.append, type(itself).__name__)
+
+    generator = work()
+    next(generator), generator.send(generator)
+    del generator
+    gc.collect()
+    assert log == ["generator"]

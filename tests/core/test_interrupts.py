@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 
 from goerr import Goexit, defer, enter, enter_async, goexit, gofunc, panic, recover, scope
-from tests.core.forms import in_scopes
+from tests.core.forms import COROUTINE, in_async_scopes, in_forms, in_scopes
 from tests.support import contexts, fail
 
 
@@ -118,6 +118,7 @@ def test_an_interrupt_does_not_revive_a_panic_that_goexit_ended():
     assert seen == [interrupt]
 
 
+@in_async_scopes
 class TestTimeouts:
     @pytest.fixture
     def cleanup_fails(self):
@@ -128,8 +129,8 @@ class TestTimeouts:
 
         return cleanup_fails
 
-    async def test_one_outside_the_recovering_scope_still_fires(self, cleanup_fails):
-        @gofunc
+    async def test_one_outside_the_recovering_scope_still_fires(self, form, cleanup_fails):
+        @form.define
         async def recovers():
             defer(lambda: recover())
             await cleanup_fails()
@@ -138,8 +139,8 @@ class TestTimeouts:
             async with asyncio.timeout(0):
                 await recovers()
 
-    async def test_one_entered_in_the_same_scope_still_fires(self):
-        @gofunc
+    async def test_one_entered_in_the_same_scope_still_fires(self, form):
+        @form.define
         async def work():
             await enter_async(asyncio.timeout(0))
             defer(lambda: recover())
@@ -151,9 +152,9 @@ class TestTimeouts:
 
     @pytest.mark.parametrize("earlier_cancellations", [0, 1])
     async def test_one_inside_has_used_up_its_cancellation(
-        self, cleanup_fails, earlier_cancellations
+        self, form, cleanup_fails, earlier_cancellations
     ):
-        @gofunc
+        @form.define
         async def recovers():
             defer(lambda: recover())
             async with asyncio.timeout(0):
@@ -169,8 +170,8 @@ class TestTimeouts:
 
         assert await asyncio.create_task(main()) == "carried on"
 
-    async def test_a_cancellation_that_came_with_it_resumes(self, cleanup_fails):
-        @gofunc
+    async def test_a_cancellation_that_came_with_it_resumes(self, form, cleanup_fails):
+        @form.define
         async def recovers():
             defer(lambda: recover())
             async with asyncio.timeout(0):
@@ -222,3 +223,65 @@ class TestAPanicUnderACancellation:
         await asyncio.sleep(0)
         assert type(contexts(errors[0])[-1]) is KeyError
         assert logged == []
+
+
+@in_async_scopes
+async def test_a_group_of_cancellations_that_a_timeout_used_up_does_not_resume(form):
+    @gofunc
+    async def cleanup_fails():
+        defer(fail, KeyError())
+        try:
+            await forever()
+        except asyncio.CancelledError as cancellation:
+            raise BaseExceptionGroup("as a nursery wraps it", [cancellation]) from None
+
+    @form.define
+    async def recovers():
+        defer(lambda: recover())
+        async with asyncio.timeout(0):
+            await cleanup_fails()
+
+    assert await recovers() is None
+
+
+@in_async_scopes
+async def test_a_panic_under_a_cancellation_is_logged_once_and_only_if_not_recovered(form):
+    logged = []
+    asyncio.get_running_loop().set_exception_handler(lambda _, context: logged.append(context))
+
+    @gofunc
+    async def interrupted():
+        defer(forever)
+        asyncio.current_task().cancel()
+        raise KeyError
+
+    @form.define
+    async def outer(recovers):
+        defer(lambda: recovers and recover())
+        await interrupted()
+
+    for recovers, count in (True, 0), (False, 1):
+        await asyncio.wait([asyncio.create_task(outer(recovers))])
+        await asyncio.sleep(0)
+        assert len(logged) == count
+
+
+@in_forms(COROUTINE)
+async def test_a_cancellation_that_cuts_a_later_await_keeps_each_error_on_its_chain(form):
+    first, second = KeyError(), OSError()
+
+    async def cut():
+        asyncio.current_task().cancel()
+        await forever()
+
+    @form.define
+    async def work():
+        defer(cut)
+        defer(fail, second)
+        defer(asyncio.sleep, 0)
+        raise first
+
+    with pytest.raises(asyncio.CancelledError) as caught:
+        await work()
+    asyncio.current_task().uncancel()
+    assert contexts(caught.value)[1:] == [second, first]

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from goerr import boundary, defer, errors, panic, recover
+from goerr import Panic, boundary, defer, errors, panic, recover
 from tests.core.forms import in_async_scopes, in_functions, in_scopes
 from tests.support import contexts
 
@@ -124,8 +124,21 @@ def test_a_value_is_a_real_panic_if_that_very_call_did_not_get_the_interrupt(for
         defer(lambda: recover())
         raise KeyboardInterrupt("stop")
 
-    with pytest.raises(BaseException, match="its own"):
+    with pytest.raises(BaseException) as caught:
         work()
+    assert type(caught.value) is Panic
+
+
+@in_scopes
+def test_so_is_one_from_a_call_that_never_asked(form):
+    @form
+    def work():
+        defer(panic, "its own")
+        raise KeyboardInterrupt("stop")
+
+    with pytest.raises(BaseException) as caught:
+        work()
+    assert type(caught.value) is Panic
 
 
 @in_scopes

@@ -1,5 +1,6 @@
 """What `panic` raises, and who may `recover` it."""
 
+import asyncio
 import functools
 import threading
 import weakref
@@ -229,6 +230,13 @@ class TestGoexit:
             goexit()
         assert seen == [None]
 
+    def test_nor_when_a_task_group_has_wrapped_it(self):
+        seen = []
+        with pytest.raises(BaseExceptionGroup), scope():
+            defer(lambda: seen.append(recover()))
+            raise BaseExceptionGroup("tasks", [Goexit()])
+        assert seen == [None]
+
     def test_it_ends_a_panic(self):
         seen = []
         with pytest.raises(Goexit), scope():
@@ -313,3 +321,60 @@ def test_a_panics_frames_die_at_once(form, no_gc, cleanup_fails, ended_by):
     except ValueError as error:
         assert len(contexts(error)) == len(refs) - 1
     assert [ref() for ref in refs] == [None] * len(refs)
+
+
+@in_scopes
+def test_a_deferred_recover_stops_no_panic_of_an_outer_scope_while_its_own_lasts(form):
+    @gofunc
+    def handler():
+        defer(lambda: recover())
+        defer(recover)
+        panic("inner")
+
+    @form
+    def work():
+        defer(handler)
+        panic("outer")
+
+    assert recovered(work) == "outer"
+
+
+@in_scopes
+def test_an_interrupt_stays_with_the_goroutine_that_it_struck(form):
+    @form
+    def work():
+        defer(fail, KeyError())
+        goexit()
+
+    async def in_a_task():
+        work()
+
+    async def waits():
+        with scope():
+            defer(lambda: seen.append(type(recover())))
+            await asyncio.create_task(in_a_task())
+
+    seen = []
+    asyncio.run(waits())
+    assert seen == [KeyError]
+
+
+@in_scopes
+def test_an_error_that_is_thrown_in_again_brings_no_goexit_that_an_except_ended(form):
+    @form
+    def work():
+        defer(fail, KeyError())
+        goexit()
+
+    def throws_again():
+        try:
+            work()
+        except KeyError as error:
+            finished.throw(error)
+
+    def idle():
+        yield
+
+    finished = idle()
+    finished.close()  # With no frame left, it raises what it is given and adds no entry.
+    assert type(recovered(throws_again)) is KeyError

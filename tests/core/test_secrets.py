@@ -96,7 +96,7 @@ def assert_clean(exception):
     # A debugger or a tracker may also walk from a frame to its callers.
     frames += [caller for frame in frames for caller, _ in walk_stack(frame)]
     helpers = {name for frame in frames for name in frame.f_locals if name.startswith("_goerr_")}
-    assert helpers <= {"_goerr_boundary"}  # That is the decorator's options, from the closure.
+    assert helpers == set()
     assert leaks(frames) == set()
     assert "<hunter2>" not in str(exception)
 
@@ -140,8 +140,8 @@ def test_no_frame_shows_an_argument_after_an_exception(form, failing):
 def test_nor_after_an_awaited_call_has_failed(form, body_fails):
     @form
     def work():
+        defer(partial(log_out_later, Secret(), OSError()))
         defer(log_out_later, Secret(), OSError())
-        defer(partial(log_out_later, Secret()))
         if body_fails:
             raise KeyError
 
@@ -212,6 +212,20 @@ def test_a_refusal_names_the_function_of_a_partial_and_not_its_arguments(form, f
 
 def test_so_does_that_of_catch():
     assert_clean(raised_by(lambda: catch(partial(log_out_later, Secret())), UsageError))
+
+
+@in_scopes
+def test_nor_after_a_deferred_call_has_returned_its_error(form):
+    @gofunc
+    def close(password):
+        return OSError()
+
+    @form
+    def work():
+        defer(partial(close, Secret()))
+        raise KeyError
+
+    assert_clean(raised_by(work))
 
 
 @in_scopes

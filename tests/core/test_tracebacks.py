@@ -37,9 +37,20 @@ class Closing:
         await close_later(*self.arguments)
 
 
+def assert_well_formed(entry):
+    """Tools such as Django's error page find the columns from each entry's instruction."""
+    while entry is not None:
+        assert entry.tb_lasti >= 0
+        line, *_ = list(entry.tb_frame.f_code.co_positions())[entry.tb_lasti // 2]
+        assert line == entry.tb_lineno
+        entry = entry.tb_next
+
+
 def raised_by(work, kind=OSError):
     with pytest.raises(kind) as caught:
         work()
+    for link in contexts(caught.value):
+        assert_well_formed(link.__traceback__)
     return caught.value
 
 

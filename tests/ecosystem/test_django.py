@@ -112,7 +112,7 @@ def test_the_two_limits_that_make_enter_the_better_spelling(committed):
     assert committed() == 2
 
 
-@pytest.mark.parametrize("failing", ["body"])
+@pytest.mark.parametrize("failing", ["body", "cleanup"])
 def test_an_error_report_hides_a_sensitive_variable_that_was_deferred(database, failing):
     def log_out(password):
         if failing == "cleanup":

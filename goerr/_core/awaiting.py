@@ -35,9 +35,10 @@ async def await_calls(scope: Scope, exception: BaseException | None) -> bool:
             if scope.calls or scope.exception is not None:
                 unwind(scope, None)
         return exception is not None and scope.exception is exception and leave(scope)
-    except GeneratorExit:  # Closed in a deferred await. The owner will not be resumed.
+    except GeneratorExit:
+        # Closed in a deferred await. Python would overwrite the `__context__` of an error that
+        # was raised from here, so that is left to `unwind_leftovers`, in the owner's frame.
         _finish_without_waiting(scope)
-        outcome(scope)
         raise
     except BaseException as interrupt:  # Ctrl-C has landed between two calls.
         begin_panic(scope, interrupt)
@@ -102,6 +103,7 @@ def _finish_without_waiting(scope: Scope) -> None:
         if scope.unfinished is None:
             unwind(scope, None)
         if scope.unfinished is None:
+            scope.boundary = None  # It must not turn what follows into a result that nobody gets.
             return tell_closer(scope, abandoned)
         waiting = _await_call(scope)
         for _ in waiting.__await__():
@@ -111,10 +113,13 @@ def _finish_without_waiting(scope: Scope) -> None:
 
 
 def unwind_leftovers(scope: Scope, exception: BaseException | None) -> None:
-    """Make the calls of a scope whose owner an interrupt has kept from doing so."""
-    if exception is not None:
-        begin_panic(scope, exception)
-    _finish_without_waiting(scope)
+    """Do what `exception`, an interrupt or `close()`, has kept the scope's owner from doing."""
+    if scope.calls or scope.unfinished:
+        if exception is not None:
+            begin_panic(scope, exception)
+        _finish_without_waiting(scope)
+    elif type(exception) is not GeneratorExit:
+        return
     if scope.exception is exception:
         leave(scope)
     else:

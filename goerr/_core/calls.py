@@ -25,9 +25,7 @@ def show_site(exception: BaseException, frame: FrameType, site: Site) -> None:
     entry = exception.__traceback__
     while entry is not None and _is_unwinders(entry):
         entry = entry.tb_next
-    if entry is None and type(exception) is GeneratorExit:
-        set_traceback(exception, None)  # `close()` has ended an await. The call has not failed.
-    elif site < 0:
+    if site < 0:
         set_traceback(exception, entry_at_line(entry, frame, -site))
     else:
         lines = (line for _, end, line in frame.f_code.co_lines() if site < end)

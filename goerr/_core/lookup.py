@@ -24,9 +24,14 @@ _COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>")  # Frames of their o
 def park(scope: Scope) -> int:
     """Make `scope` that of its generator's or coroutine's frame, and return its key."""
     key = id(scope.frame)
-    if key not in parked:
-        parked[key] = ref(scope, partial(parked.pop, key))
+    parked[key] = ref(scope, partial(parked.pop, key))
     return key
+
+
+def is_open(entry: Scope | ref[Scope] | None) -> bool:
+    """Report whether an entry of `parked`, or of a `_defer` chain, still leads to a scope."""
+    scope = entry() if isinstance(entry, ref) else entry
+    return scope is not None and scope.frame is not None
 
 
 def callers_scope(verb: str) -> Scope:

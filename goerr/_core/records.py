@@ -30,7 +30,8 @@ class PanicRecord:
     def __init__(self, exception: BaseException, link: PanicRecord | None) -> None:
         self.exception = exception
         self.link = link
-        self.context = exception.__context__  # Raising the exception again overwrites that.
+        # Its `__context__` once that leads to an older error, as raising it again overwrites that.
+        self.context: BaseException | None = None
         self.recovered = False
         # An error that this interrupt keeps from reaching anyone: one that a function was
         # returning, or that a boundary converted.

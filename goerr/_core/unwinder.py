@@ -168,7 +168,13 @@ def _is_unfinished(kind: int, result: object) -> bool:
 def take_result(scope: Scope, fn: object, kind: int, result: object) -> None:
     """Act on a call's result other than `None`. By a true one, an exit suppresses the failure."""
     try:
-        if kind < EXIT:
+        if scope.latest is not None and scope.latest is not handled():
+            try:
+                throw(scope.latest)
+            except BaseException:
+                keep_handling(scope.latest)
+                take_result(scope, fn, kind, result)
+        elif kind < EXIT:
             check_result(fn, result)
         elif scope.exception is None:
             if scope.stopped is not None and result:

@@ -10,7 +10,7 @@ from goerr._core.cpython import cancel_requests, guarded_from_entry
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import CO_ASYNC, CO_SUSPENDABLE
 from goerr._core.g import thread_g
-from goerr._core.lookup import parked
+from goerr._core.lookup import is_open, parked
 from goerr._core.scope import Boundary, Scope
 from goerr._core.unwinder import outcome, unwind
 
@@ -100,20 +100,19 @@ class scope:
         if block is None:
             return
         try:
-            if block.calls or block.unfinished:
+            if block.calls or (block.awaits and (block.unfinished or block.exception is not None)):
                 unwind_leftovers(block, exception() or KeyboardInterrupt())
         finally:
-            if block.outer is None:
-                self._table.pop(self._key, None)
-            else:
+            if block.outer is not None and is_open(block.outer):
                 self._table[self._key] = block.outer
-            self._open = self._key = None
+            else:
+                self._table.pop(self._key, None)
+            self._open = self._key = block.outer = None
 
     def __del__(self) -> None:
         if self._open is None:
             return
-        entry = self._table.get(self._key)
-        if entry is None or (isinstance(entry, ref) and entry() is None):
+        if not is_open(self._table.get(self._key)):
             # The collector is about to close the generator, so the exit is yet to come.
             self._table.pop(self._key, None)
         else:

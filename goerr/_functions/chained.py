@@ -101,13 +101,14 @@ def _wrap_coroutine(
             scope.result = await body
             if scope.named is not None:
                 store(scope, scope.named)
-            if scope.calls and not unwind(scope, None) and scope.unfinished:
-                await await_calls(scope, None)
         except anything as exception:
             if unwind(scope, exception) or (
                 scope.unfinished and await await_calls(scope, exception)
             ):
                 raise
+        else:
+            if scope.calls and not unwind(scope, None) and scope.unfinished:
+                await await_calls(scope, None)
         finally:
             finish(scope, key)
         return outcome(scope)
@@ -199,13 +200,14 @@ def _wrap_async_generator(
             scope.result = None
             if scope.named is not None:
                 scope.named._value = None
-            if scope.calls and not unwind(scope, None) and scope.unfinished:
-                await await_calls(scope, None)
         except anything as exception:
             if unwind(scope, exception) or (
                 scope.unfinished and await await_calls(scope, exception)
             ):
                 raise
+        else:
+            if scope.calls and not unwind(scope, None) and scope.unfinished:
+                await await_calls(scope, None)
         finally:
             finish(scope, key)
         outcome(scope)
@@ -228,14 +230,15 @@ def _parked_scope(body: FrameType, boundary: Boundary | None, awaits: bool) -> t
 
 def _forward(thrown: BaseException, scope: Scope) -> BaseException:
     """Prepare to throw into the body what was thrown into its wrapper."""
-    park(scope)  # The collector clears weak references before it closes a generator.
+    if id(scope.frame) not in parked:
+        park(scope)  # The collector clears weak references before it closes a generator.
     hide_frame(thrown)
     return thrown
 
 
 def _finish(scope: Scope, key: int = 0) -> None:
     try:
-        if scope.calls or scope.unfinished:
+        if scope.calls or scope.unfinished or scope.exception is not None:
             awaiting.unwind_leftovers(scope, sys.exception())
     finally:
         parked.pop(key, None)

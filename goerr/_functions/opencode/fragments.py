@@ -30,11 +30,11 @@ from goerr._functions.opencode.source import positioned_nodes
 
 _MARK = "\0goerr "
 _NAMES = {
-    builtins: "BaseException RecursionError callable issubclass type",
+    builtins: "BaseException GeneratorExit RecursionError callable issubclass type",
     object: "__setattr__",
     sys: "_getframe exc_info exception",
     types: "CoroutineType",
-    awaiting: "await_calls",
+    awaiting: "await_calls unwind_leftovers",
     blocks: "scope",
     call_results: "check_result to_await",
     callables: "reject_uncallable",

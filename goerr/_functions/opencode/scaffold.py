@@ -47,12 +47,11 @@ except:
 """
 
 _AWAIT = "if @value is not None and (@fn := $to_await(@value)) is not None: @value = await @fn"
-_TAKE_BACK = "if @scope is not None: @calls = @scope.calls; @scope = None"
 
 # If there is no stack or no memory for the unwinder, or an interrupt strikes on the way to
 # it, the frame makes the calls itself, as `finally` would. It may call no Python code of goerr's.
 _LAST_RESORT = """
-{take_back}
+if @scope is not None: @calls = @scope.calls
 @scope = $exception()  # This is where `recover()` looks.
 while @calls:
     @result = @calls[-1]
@@ -164,15 +163,18 @@ class _Writer:
         steps.append(self._return())
         if not self._may_hand_over:
             return steps
-        # A `break` leaves the rest to the unwinder. What that raises meets the `except` below.
+        # A `break` leaves the rest to the unwinder.
+        finish = "return @result" if self._returns else "return"
+        if self._boundary is not None:  # It may have converted a panic, whose traceback is here.
+            finish = f"try: {finish}\nfinally: {self._forget()}"
         return [
             f"while True:\n{_block(steps, 1)}",
             *self._gather(),
-            *self._new_scope("None"),
+            *self._new_scope(),
             "@value = None",
             self._unwind("None"),
             "try: @result = $outcome(@scope)\nexcept: $hide_def_line(); raise",
-            self._return(),
+            finish,
         ]
 
     def _call(self, slot: Slot) -> str:
@@ -205,14 +207,14 @@ class _Writer:
     # Once something has
 
     def _hand_over(self) -> list[str]:
-        boundary = "None" if self._boundary is None else "$boundary"
         return [
-            _TAKE_BACK if self._may_hand_over else self._no_calls(),
+            # With a scope, the unwinder has been there already, and this is what it raised.
+            "if @scope is not None: raise" if self._may_hand_over else self._no_calls(),
             *self._gather(),
             self._with_no_calls(),
             "@value = $exception()",
             "if $type(@value) is $RecursionError and @calls and not $has_room(): raise",
-            *self._new_scope(boundary),
+            *self._new_scope(),
             f"@value = {self._unwind('@value')}",
         ]
 
@@ -242,7 +244,8 @@ class _Writer:
             )
         return lines
 
-    def _new_scope(self, boundary: str) -> list[str]:
+    def _new_scope(self) -> list[str]:
+        boundary = "None" if self._boundary is None else "$boundary"
         baseline = "@baseline" if self._needs_baseline else "None"
         result = (
             "@result"
@@ -259,10 +262,10 @@ class _Writer:
 
     def _last_resort(self) -> list[str]:
         wait = f"if @result[3] == {ASYNC_EXIT} or $type(@value) is $CoroutineType: await @value"
-        text = (
-            _LAST_RESORT.format(take_back=_TAKE_BACK, exit=EXIT, wait=wait * self._is_async)
-            + "raise"
-        )
+        text = _LAST_RESORT.format(exit=EXIT, wait=wait * self._is_async) + "raise"
+        if self._is_async:
+            closed = "@scope is not None and $type($exception()) is $GeneratorExit"
+            text = f"if {closed}: $unwind_leftovers(@scope, $exception()){text}"
         # A slot is still filled only if there was no memory to gather it.
         for slot in reversed(self._layout.slots):
             call = f"{slot.name}(*$exc_info())" if slot.kind >= EXIT else slot.call()

@@ -1,0 +1,1 @@
+"""Random functions over Python's syntax, which must behave alike on both paths."""

@@ -2,7 +2,7 @@
 
 from sys import _getframe, exception
 from types import FrameType, TracebackType
-from typing import Any
+from typing import Any, cast
 from weakref import ref
 
 from goerr._core.awaiting import await_calls, unwind_leftovers
@@ -42,14 +42,13 @@ class scope:
         traceback: TracebackType | None,
     ) -> bool | None:
         try:
-            block: Any = self._open
-            if unwind(block, exc):
+            block: Scope = self._open  # type: ignore[assignment]
+            if unwind(block, exc) or block.latest is None:
                 return False
         finally:
             self._end()
         __tracebackhide__ = True
-        if exc is not None or block.latest is not None:
-            outcome(block)
+        outcome(block)
         return True
 
     async def __aenter__(self) -> None:
@@ -63,15 +62,17 @@ class scope:
         traceback: TracebackType | None,
     ) -> bool | None:
         try:
-            block: Any = self._open
+            block: Scope = self._open  # type: ignore[assignment]
             if unwind(block, exc) or (block.unfinished and await await_calls(block, exc)):
                 return False
         finally:
             self._end()
         __tracebackhide__ = True
-        if exc is not None or block.latest is not None:
+        if exc is not None:
+            return cast(bool, _OutcomeWhenTested(block))
+        if block.latest is not None:
             outcome(block)
-        return True
+        return False
 
     def _begin(self, frame: FrameType, awaits: bool) -> None:
         if self._open is not None:
@@ -80,9 +81,8 @@ class scope:
                 "new one for each block: `with scope():`."
             )
         flags = frame.f_code.co_flags
-        block = Scope(
-            [], frame, self._boundary, cancel_requests() if flags & CO_ASYNC else None, awaits
-        )
+        baseline = cancel_requests() if flags & CO_ASYNC else None
+        block = Scope([], frame, self._boundary, baseline, awaits)
         block.is_block = True
         table: Any
         key: object
@@ -112,8 +112,23 @@ class scope:
     def __del__(self) -> None:
         if self._open is None:
             return
-        if not is_open(self._table.get(self._key)):
-            # The collector is about to close the generator, so the exit is yet to come.
-            self._table.pop(self._key, None)
-        else:
+        if is_open(self._table.get(self._key)):
             self._end()  # Ctrl-C has made Python skip the exit. See `cover_back_edges`.
+        else:  # The collector is about to close the generator, so the exit is yet to come.
+            self._table.pop(self._key, None)
+
+
+class _OutcomeWhenTested:
+    """What `__aexit__` returns, so that an error is raised when `async with` tests it.
+
+    If a failed or cancelled await had resumed `__aexit__`, Python would throw its error into
+    the block's frame, and replace that error's `__context__` with the body's exception.
+    """
+
+    def __init__(self, block: Scope) -> None:
+        self._block = block
+
+    def __bool__(self) -> bool:
+        __tracebackhide__ = True
+        outcome(self._block)
+        return True

@@ -148,3 +148,18 @@ def test_an_exit_that_a_plain_except_ended_never_comes_back(form, kind):
     kept = [catch(fresh_error) for _ in range(200)]
     assert {str(err) for _, err in kept} == {"failed"}
     assert getg().panics == ()
+
+
+@in_scopes
+def test_the_next_use_of_a_sentinel_frees_the_panic_that_it_once_replaced(form, make, alive):
+    closed = errors.new("already closed")
+
+    @form
+    def work():
+        defer(panic, closed)
+        panic(make())
+
+    for action in work, lambda: panic(closed):
+        with suppress(Exception):
+            action()
+    assert len(alive) == 0

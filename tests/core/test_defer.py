@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pytest
 
 from goerr import defer, defer_on_raise, gofunc, panic, recover, scope
-from tests.core.forms import in_all_with_a_result, in_scopes
+from tests.core.forms import in_all_with_a_result, in_every_form, in_scopes
 from tests.support import contexts, fail
 
 
@@ -325,6 +325,20 @@ def test_a_call_that_follows_a_failed_one_gets_its_arguments_and_that_failure(fo
 
     work()
     assert seen == [((1,), {"key": 2}, error, error)]
+
+
+@in_every_form
+def test_sys_exception_stays_the_last_panic_once_that_is_recovered(form):
+    seen, error = [], OSError()
+
+    @form
+    def work():
+        defer(lambda: seen.append(sys.exception()))
+        defer(lambda: recover())
+        defer(fail, error)
+
+    work()
+    assert seen == [error]
 
 
 class TestDeferOnRaise:

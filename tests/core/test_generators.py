@@ -262,3 +262,18 @@ def test_verbs_work_while_the_collector_closes_it():
     del generator
     gc.collect()
     assert log == ["generator"]
+
+
+@pytest.mark.skipif(sys.version_info < (3, 13), reason="close() returns a value from 3.13")
+def test_close_returns_what_the_generator_returns():
+    @gofunc
+    def work():
+        defer(int)
+        try:
+            yield
+        except GeneratorExit:
+            return 7
+
+    generator = work()
+    next(generator)
+    assert generator.close() == 7

@@ -2,11 +2,12 @@
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 
 import pytest
 
 from goerr import Goexit, defer, enter, enter_async, goexit, gofunc, panic, recover, scope
-from tests.core.forms import COROUTINE, in_async_scopes, in_forms, in_scopes
+from tests.core.forms import in_async_scopes, in_scopes
 from tests.support import contexts, fail
 
 
@@ -266,22 +267,23 @@ async def test_a_panic_under_a_cancellation_is_logged_once_and_only_if_not_recov
         assert len(logged) == count
 
 
-@in_forms(COROUTINE)
-async def test_a_cancellation_that_cuts_a_later_await_keeps_each_error_on_its_chain(form):
+@in_async_scopes
+@pytest.mark.parametrize("kind", [asyncio.CancelledError, ValueError])
+async def test_what_is_thrown_into_a_deferred_await_keeps_each_error_on_its_chain(form, kind):
     first, second = KeyError(), OSError()
+    loop = asyncio.get_running_loop()
 
     async def cut():
-        asyncio.current_task().cancel()
-        await forever()
+        future = loop.create_future()
+        loop.call_soon(partial(future.set_exception, kind) if kind is ValueError else future.cancel)
+        await future
 
     @form.define
     async def work():
         defer(cut)
         defer(fail, second)
-        defer(asyncio.sleep, 0)
         raise first
 
-    with pytest.raises(asyncio.CancelledError) as caught:
+    with pytest.raises(kind) as caught:
         await work()
-    asyncio.current_task().uncancel()
     assert contexts(caught.value)[1:] == [second, first]

@@ -11,6 +11,7 @@ import warnings
 from contextlib import nullcontext
 
 import pytest
+from IPython.extensions.autoreload import superreload
 
 from goerr import defer, panic, recover
 from goerr.runtime import defer_mode, getg
@@ -180,11 +181,11 @@ def test_a_child_that_is_forked_while_another_thread_decorates_can_decorate(tmp_
     assert run_program(tmp_path, source).stdout == "cleaned up\n0\n"
 
 
-def test_a_reloaded_module_runs_its_new_source(tmp_path, monkeypatch, path):
+@pytest.mark.parametrize("reload", [importlib.reload, superreload], ids=["importlib", "IPython"])
+@pytest.mark.parametrize("decorator", ["gofunc", "boundary"])
+def test_a_reloaded_module_runs_its_new_source(tmp_path, monkeypatch, path, reload, decorator):
     def write(value):
-        source = (
-            f"import goerr\n@goerr.gofunc\ndef f():\n    goerr.defer(int)\n    return {value!r}"
-        )
+        source = f"import goerr\n@goerr.{decorator}\ndef f():\n goerr.defer(int)\n return {value!r}"
         (tmp_path / "reloaded.py").write_text(source)
 
     monkeypatch.syspath_prepend(tmp_path)
@@ -192,12 +193,16 @@ def test_a_reloaded_module_runs_its_new_source(tmp_path, monkeypatch, path):
     write("old")
     try:
         module = importlib.import_module("reloaded")
-        assert module.f() == "old"
+        imported = module.f
+        assert "old" in imported()
         write("newer")
-        importlib.reload(module)
+        reload(module)
     finally:
         del sys.modules["reloaded"]
-    assert (module.f(), defer_mode(module.f).open_coded) == ("newer", path == "open-coded")
+    assert "newer" in module.f()
+    assert defer_mode(module.f).open_coded is (path == "open-coded")
+    # `%autoreload` also updates the function that a notebook has imported by name.
+    assert ("newer" if reload is superreload else "old") in imported()
 
 
 @pytest.mark.skipif(sys.version_info < (3, 15), reason="lazy imports are new in 3.15")

@@ -1,10 +1,10 @@
-"""Every test runs twice: once open-coded and once chained."""
+"""A test runs twice, open-coded and chained, unless its module has a `path` of its own."""
 
 import gc
 
 import coverage
 import pytest
-from hypothesis import settings
+from hypothesis import given, settings, strategies
 
 from goerr._functions import gofunc
 
@@ -15,6 +15,13 @@ pytest_plugins = ["pytester"]
 
 # These need the `check` extra and a package index, so `.ci/run` asks for them by name.
 collect_ignore = ["release"]
+
+
+def pytest_collection_finish():
+    """Many tests run the collector. Spare it all that pytest has loaded, which is most."""
+    given(strategies.none())(lambda _: None)()  # Its first use needs to see all objects.
+    gc.collect()
+    gc.freeze()
 
 
 def pytest_runtest_setup(item):

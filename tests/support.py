@@ -17,7 +17,8 @@ def path():
 
 
 def environment(**extra):
-    return {**os.environ, "PYTHONPATH": str(ROOT), **extra}
+    # With no cached bytecode, each process would spend most of its time compiling goerr.
+    return {**os.environ, "PYTHONPATH": str(ROOT), "PYTHONDONTWRITEBYTECODE": "", **extra}
 
 
 def python(*arguments, cwd=ROOT, timeout=60, **env):

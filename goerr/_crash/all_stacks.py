@@ -10,16 +10,16 @@ from collections.abc import Container, Iterable, Iterator
 from types import FrameType
 from typing import Any
 
-from goerr._core.frames import WRAPPER, is_internal, outward
-from goerr._core.g import G, current_g, g_of, running
-from goerr._core.libraries import asyncio_task
-from goerr._crash.cpython import (
+from goerr._core.cpython import (
     frames_held_still,
     gil_is_off,
     innermost_frames,
     loop_run_by,
     target_of_thread,
 )
+from goerr._core.frames import WRAPPER, is_internal, outward
+from goerr._core.g import G, current_g, g_of, running
+from goerr._core.libraries import asyncio_task
 from goerr._crash.stacks import (
     ENTRY_POINTS,
     down_to_root,

@@ -9,13 +9,13 @@ from contextlib import suppress
 from functools import cache
 from typing import NoReturn
 
-from goerr._core.g import g_of, running
-from goerr._crash.cpython import (
+from goerr._core.cpython import (
     close_process_pools,
     handled_exceptions,
     leave_event_loop,
     run_atexit_handlers,
 )
+from goerr._core.g import g_of, running
 from goerr._crash.flushing import flush_everything, flush_stdout
 from goerr._crash.forks import in_forked_child
 from goerr._crash.stderr import Report, ReportWriter

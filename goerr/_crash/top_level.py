@@ -6,11 +6,11 @@ from types import FrameType, TracebackType
 from typing import NoReturn, TypeVar
 
 from goerr._core.carrying import record_for
+from goerr._core.cpython import last_uncaught
 from goerr._core.g import current_g
 from goerr._core.interrupts import attach_aborted
 from goerr._core.raising import throw
 from goerr._core.records import PanicRecord
-from goerr._crash.cpython import last_uncaught
 from goerr._crash.exit import is_ending_here
 from goerr._crash.handler import ExceptHook, call_crash_handler, crash, has_crash_handler
 from goerr._crash.tracebacks import traceback_frames

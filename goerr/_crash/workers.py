@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 
-from goerr._crash.cpython import has_unstarted_process, make_daemon, own_worker_processes
+from goerr._core.cpython import has_unstarted_process, make_daemon, own_worker_processes
 
 _SECONDS_TO_START = 0.5
 _POLL_SECONDS = 0.005

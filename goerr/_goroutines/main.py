@@ -10,12 +10,11 @@ from types import CoroutineType
 from typing import Any, NoReturn, ParamSpec, TypeVar, overload
 
 from goerr._core.carrying import record_for
-from goerr._core.cpython import guarded_in_loops, running_loop
+from goerr._core.cpython import guarded_in_loops, interrupt_trio, running_loop
 from goerr._core.exceptions import UsageError, is_goexit
 from goerr._core.frames import caller_name, name_of
 from goerr._core.g import current_g, running
 from goerr._core.records import PanicRecord
-from goerr._crash.cpython import interrupt_trio
 from goerr._crash.exit import end_process
 from goerr._crash.handler import delaying, goroutine_failed
 from goerr._crash.report import fatal_report, panic_report

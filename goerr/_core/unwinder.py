@@ -63,10 +63,10 @@ def unwind(scope: Scope, exception: BaseException | None) -> bool:
     try:
         calls, argp = scope.calls, None
         if exception is not None:
-            is_alone = scope.latest is None and scope.result is UNFINISHED and not in_transit
+            is_first = scope.latest is None and scope.result is UNFINISHED
             try:
-                if is_alone and isinstance(exception, Exception):
-                    scope.exception = scope.latest = exception
+                if is_first and not in_transit and isinstance(exception, Exception):
+                    scope.exception = scope.latest = exception  # It comes alone: no record.
                 else:
                     begin_panic(scope, exception)
             except _EXHAUSTED:  # The calls matter more than the records.
@@ -74,6 +74,8 @@ def unwind(scope: Scope, exception: BaseException | None) -> bool:
         try:
             while calls:
                 fn, args, kw, kind, site = call = calls[-1]
+
+                # If the scope has failed, let `recover()` and the call know.
                 if (latest := scope.latest) is not None:
                     scope.calls_directly = type(fn) is FunctionType
                     if argp is None:
@@ -81,17 +83,18 @@ def unwind(scope: Scope, exception: BaseException | None) -> bool:
                             panics, argp = thread_g()._panic, _getframe()
                             panics[argp] = scope
                         except _EXHAUSTED:
-                            _goerr_scope = scope.exception
-                if kind and (  # All kinds are true but `WITH_ONE_ARGUMENT`.
+                            _goerr_scope = scope.exception  # See `_LAST_RESORT`.
+                if kind and (  # Only `WITH_ONE_ARGUMENT` is false.
                     kind >= EXIT
                     or (kind == ON_RAISE and latest is None)
                     or (type(fn) is MethodType and hasattr(fn.__func__, AFTER_FAILURE))
                 ):
                     fn, args = _in_light_of_failure(scope, fn, args, kind)
+
+                # Pop it and make it. Between two lines a debugger or coverage tool runs Python
+                # code, where Ctrl-C can land. On one line, no call is popped but not made.
                 try:
-                    # Between two lines a debugger or coverage tool runs Python code, where
-                    # Ctrl-C can land. On one line, no call is removed without being made.
-                    if latest is not None and latest is not exception and latest is not handled():
+                    if latest is not exception and latest is not None and latest is not handled():
                         args = args if kind else (args,)
                         try:
                             throw(latest)  # It is the only way to set `sys.exception()`.
@@ -102,12 +105,14 @@ def unwind(scope: Scope, exception: BaseException | None) -> bool:
                         del calls[-1]; result = fn(args)  # fmt: skip
                     else:
                         del calls[-1]; result = fn(*args, **kw) if kw else fn(*args)  # fmt: skip
+
+                    # See what it has done.
                     if result is not None:
                         if scope.awaits and _is_unfinished(kind, result):
                             scope.unfinished = fn, kind, site, result  # type: ignore[assignment]
                             return False
                         take_result(scope, fn, kind, result)
-                    if scope.recovered:
+                    if latest is not None and scope.recovered:
                         after_recover(scope)
                 except BaseException as failure:
                     try:
@@ -122,6 +127,7 @@ def unwind(scope: Scope, exception: BaseException | None) -> bool:
                 panics.pop(argp, None)
             # A call's traceback leads back to this frame, which must keep and show nothing.
             call = fn = args = kw = result = argp = latest = None  # type: ignore[assignment]
+
         if scope.exception is None:
             return False
         if scope.boundary is not None:
@@ -142,6 +148,7 @@ def _in_light_of_failure(
 ) -> tuple[Callable[..., object], tuple[object, ...]]:
     """Return what to call for an exit, a rollback or a channel's `close`, and its arguments."""
     if (failure := scope.exception) is None:
+        # It may have failed all the same: by a panic that was recovered, or a returned error.
         error = None if scope.named is None else error_in(scope.named._value)
         if error is scope.returned_error is None and issubclass(type(scope.result), ERROR_SHAPES):
             error = error_in(scope.result)

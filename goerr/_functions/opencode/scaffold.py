@@ -1,6 +1,6 @@
 """The code around an open-coded body. Every function gets this one shape:
 
-    slots = None
+    result = slots = None
     try:
         while True:
             BODY                    # `return x` is now `result = x; break`
@@ -10,6 +10,10 @@
         hand the pending calls to the unwinder
 
 None of Go's rules are here: the inline calls are made only while nothing has failed.
+
+Besides a slot for each site, the generated variables are `result`, what the body returned;
+`calls`, the stack of calls that have no slot; `scope`, once the unwinder has taken over;
+`named`, the named result; `baseline`, see `Scope`; and `value`, which is for passing use.
 """
 
 import ast
@@ -54,7 +58,7 @@ _LAST_RESORT = """
 if @scope is not None: @calls = @scope.calls
 @scope = $exception()  # This is where `recover()` looks.
 while @calls:
-    @result = @calls[-1]
+    @result = @calls[-1]  # A `Call`. Each further variable would slow every call a little.
     del @calls[-1]
     try:
         @value = @result[0](
@@ -98,10 +102,12 @@ class _Writer:
         self._boundary = boundary
         self._is_async = bool(code.co_flags & CO_ASYNC)
         self._returns = not code.co_flags & CO_ASYNC_GENERATOR
-        # Only an await can use up a cancellation, and only what runs later can recover.
+        # The baseline is needed when a panic replaces a cancellation and is then recovered.
+        # That takes an await in the body, or a second call.
         lone_call = len(layout.slots) == 1 and not layout.has_stack and boundary is None
         self._needs_baseline = self._is_async and (has_await(code) or not lone_call)
-        # `None` is quicker to store, and only a named result makes the difference matter.
+        # What `result` holds until the body returns. `None` is quicker to store, and only with
+        # a named result does it matter whether the body has returned that.
         self._unfinished = "$UNFINISHED" if layout.has_named_result else "None"
         self._named = "@named" if layout.has_named_result else "None"
         self._temporaries = layout.temporaries | ({"fn"} if self._is_async else set())
@@ -114,14 +120,13 @@ class _Writer:
         self._may_hand_over = layout.has_stack or (self._minds_failure and may_fail)
 
     def prologue(self) -> str:
-        lines = [
-            f"@result = {self._unfinished}",
-            *(f"{slot.name} = None" for slot in self._layout.slots),
-        ]
+        empty = [slot.name for slot in self._layout.slots]
+        empty.append("@named" if self._layout.has_named_result else "@result")
+        lines = [" = ".join([*empty, "None"])]
         if self._may_hand_over:
             lines.append(self._no_calls())
         if self._layout.has_named_result:
-            lines.append("@named = None")
+            lines.append("@result = $UNFINISHED")
         if self._needs_baseline:
             lines.append("@baseline = $cancel_requests()")
         return "\n".join(lines)
@@ -219,6 +224,7 @@ class _Writer:
         ]
 
     def _with_no_calls(self) -> str:
+        """Write the way out for a panic that finds nothing deferred, which needs no scope."""
         test = f"if not @calls and @result is {self._unfinished}"
         if self._boundary is None:
             return f"{test}: raise"
@@ -264,6 +270,7 @@ class _Writer:
         wait = f"if @result[3] == {ASYNC_EXIT} or $type(@value) is $CoroutineType: await @value"
         text = _LAST_RESORT.format(exit=EXIT, wait=wait * self._is_async) + "raise"
         if self._is_async:
+            # A coroutine that was closed in a deferred await may have an error left to raise.
             closed = "@scope is not None and $type($exception()) is $GeneratorExit"
             text = f"if {closed}: $unwind_leftovers(@scope, $exception()){text}"
         # A slot is still filled only if there was no memory to gather it.

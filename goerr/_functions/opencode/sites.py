@@ -11,6 +11,7 @@ from goerr._functions.opencode.fragments import (
     assign,
     call,
     constant,
+    def_line,
     fragment,
     local,
     placeholder,
@@ -22,6 +23,7 @@ from goerr._functions.opencode.returns import Loop, ReturnRewriter
 from goerr._functions.opencode.source import Doubt, Function, Source
 
 Statement: TypeAlias = ast.Expr | ast.Assign | ast.AnnAssign
+With: TypeAlias = ast.With | ast.AsyncWith
 Definition: TypeAlias = Function | ast.Lambda | ast.ClassDef
 
 _KINDS = {"defer": ALWAYS, "defer_on_raise": ON_RAISE, "enter": EXIT, "enter_async": ASYNC_EXIT}
@@ -242,7 +244,7 @@ class SiteRewriter(ReturnRewriter):
 
     visit_AsyncFor = visit_While = visit_For
 
-    def visit_With(self, node: ast.With | ast.AsyncWith) -> ast.AST:
+    def visit_With(self, node: With) -> ast.AST:
         """Find out at run time whether the manager is a block, whose verbs are its own.
 
         If so a variable holds it, and otherwise `None`.
@@ -263,12 +265,20 @@ class SiteRewriter(ReturnRewriter):
             item.context_expr = remember(block, manager)
             text = f"if not $issubclass($type(@{block}), $scope): @{block} = None"
             node.body[:0] = fragment(text, node.body[0])
-            for stored in self._returns[returns:]:
-                if not isinstance(stored.value, ast.Constant):
-                    stored.value = call("returning", [local(block, stored), stored.value], stored)
+            self._tell_block_of_returns(node, block, self._returns[returns:])
         return node
 
     visit_AsyncWith = visit_With
+
+    def _tell_block_of_returns(self, node: With, block: str, returns: list[ast.Assign]) -> None:
+        """Make an error that is returned from inside a block fail that block too."""
+        if all(isinstance(stored.value, ast.Constant) for stored in returns):
+            return
+        for stored in returns:
+            if not (isinstance(stored.value, ast.Constant) and stored.value.value is None):
+                stored.value = call("returning", [local(block, stored), stored.value], stored)
+        # If the block reaches its end, an exception has overruled any `return` before that.
+        node.body += fragment(f"$returning(@{block}, $UNFINISHED)", def_line(self._function))
 
     def visit_FunctionDef(self, node: Function) -> ast.AST | list[ast.AST]:
         self._closures.add(node.name)

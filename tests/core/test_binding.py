@@ -10,6 +10,7 @@ import pytest
 import goerr
 from goerr import UsageError, defer, defer_on_raise, enter, enter_async, gofunc, named_result, scope
 from goerr import defer as later
+from tests.core.forms import in_functions, in_scopes
 
 
 def test_comprehensions_count_as_their_function():
@@ -170,8 +171,9 @@ class TestMisuse:
         assert log == ["ran"]
 
     @pytest.mark.parametrize("site", ["slot", "loop", "expression", "on_raise"])
-    def test_deferring_a_result(self, log, site):
-        @gofunc
+    @in_scopes
+    def test_deferring_a_result(self, form, log, site):
+        @form
         def careless():
             defer(log.append, "ran")
             if site == "slot":
@@ -185,8 +187,9 @@ class TestMisuse:
         with pytest.raises(UsageError, match=r"careless.*NoneType.*\(f\.close\) or"):
             careless()
 
-    def test_deferring_a_coroutine_object(self, log):
-        @gofunc
+    @in_scopes
+    def test_deferring_a_coroutine_object(self, form, log):
+        @form
         def careless():
             defer(log.append, "ran")
             defer(asyncio.sleep(0))
@@ -206,11 +209,12 @@ class TestMisuse:
         with pytest.raises(UsageError, match=r"careless deferred sleep.*async with scope"):
             careless()
 
-    def test_a_generator_function(self, log):
+    @in_scopes
+    def test_a_generator_function(self, form, log):
         def cleanup():
             yield
 
-        @gofunc
+        @form
         def careless():
             defer(log.append, "ran")
             defer(cleanup)
@@ -219,8 +223,9 @@ class TestMisuse:
         with pytest.raises(UsageError, match=r"careless deferred .*cleanup, a generator"):
             careless()
 
-    def test_a_second_named_result(self, log):
-        @gofunc
+    @in_functions
+    def test_a_second_named_result(self, form, log):
+        @form
         def careless():
             defer(log.append, "ran")
             for number in range(2):
@@ -238,8 +243,9 @@ class TestMisuse:
         ("thing", "fix"),
         [(asyncio.Lock(), "await enter_async"), (threading.RLock, "Call it"), (1, "thing.close")],
     )
-    def test_entering_what_is_no_context_manager(self, log, thing, fix):
-        @gofunc
+    @in_scopes
+    def test_entering_what_is_no_context_manager(self, form, log, thing, fix):
+        @form
         def careless():
             defer(log.append, "ran")
             enter(thing)

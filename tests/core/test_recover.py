@@ -215,19 +215,25 @@ def test_a_panic_recovered_inside_a_deferred_call_leaves_the_outer_one_alone(for
 
 class TestGoexit:
     @pytest.fixture
-    def failing_exit(self):
-        @gofunc
+    def failing_exit(self, form):
+        @form
         def failing_exit():
             defer(fail, KeyError())
             goexit()
 
         return failing_exit
 
-    def test_recover_neither_sees_nor_stops_it(self):
+    @in_scopes
+    def test_recover_neither_sees_nor_stops_it(self, form):
         seen = []
-        with pytest.raises(Goexit), scope():
+
+        @form
+        def work():
             defer(lambda: seen.append(recover()))
             goexit()
+
+        with pytest.raises(Goexit):
+            work()
         assert seen == [None]
 
     def test_nor_when_a_task_group_has_wrapped_it(self):
@@ -237,14 +243,21 @@ class TestGoexit:
             raise BaseExceptionGroup("tasks", [Goexit()])
         assert seen == [None]
 
-    def test_it_ends_a_panic(self):
+    @in_scopes
+    def test_it_ends_a_panic(self, form):
         seen = []
-        with pytest.raises(Goexit), scope():
+
+        @form
+        def work():
             defer(lambda: seen.append(recover()))
             defer(goexit)
             panic("boom")
+
+        with pytest.raises(Goexit):
+            work()
         assert seen == [None]
 
+    @in_scopes
     def test_it_resumes_when_an_outer_scope_recovers_the_panic_that_aborted_it(self, failing_exit):
         @gofunc
         def between():
@@ -257,6 +270,7 @@ class TestGoexit:
         with pytest.raises(Goexit):
             recovered(between)
 
+    @in_scopes
     def test_a_plain_except_ends_it_along_with_the_panic(self, failing_exit):
         def raise_again(how):
             try:
@@ -282,6 +296,7 @@ class TestGoexit:
             goexit()
         assert recovered(lambda: panic(sentinel)) is sentinel
 
+    @in_scopes
     def test_a_kept_exception_does_not_revive_it(self, failing_exit):
         with pytest.raises(KeyError) as caught:
             failing_exit()

@@ -2,7 +2,7 @@
 
 import asyncio
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -251,6 +251,22 @@ def test_it_fails_each_block_that_it_leaves_and_no_other(form, path):
 
     assert transfer() == (None, ERROR)
     assert undone == (["inner", "outer", "function"] if path == "open-coded" else ["function"])
+
+
+@in_blocks
+def test_a_return_that_was_abandoned_does_not_fail_its_block(form, bank):
+    @form
+    def transfer():
+        enter(bank.db)
+        bank.move()
+        with suppress(KeyError):
+            try:
+                return ERROR
+            finally:
+                raise KeyError
+
+    assert transfer() is None
+    assert bank.has_committed()
 
 
 @in_scopes

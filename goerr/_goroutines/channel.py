@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from types import TracebackType
-from typing import Any, Generic, NoReturn, Self, TypeVar
+from typing import Generic, NoReturn, Self, TypeVar
 
 from goerr._core.cancellation import is_asyncio_cancellation
 from goerr._core.cpython import guarded_in_loops
@@ -44,12 +44,12 @@ class Chan(Generic[T]):
             return
         waiter = ChannelThreadWaiter("chan send", timeout)
         try:
-            while (sent := state.put_or_queue(item, waiter)) is False:
+            while not state.put_or_queue(item, waiter):
                 waiter.wait()
         except BaseException:
             state.withdraw(waiter)
             raise
-        if not sent:
+        if not waiter.sent:
             self._panic("send on closed channel")
 
     async def send_async(self, item: T, /, timeout: float | None = None) -> None:
@@ -59,14 +59,14 @@ class Chan(Generic[T]):
             return
         waiter = TaskWaiter("chan send", timeout)
         try:
-            while (sent := state.put_or_queue(item, waiter)) is False:
+            while not state.put_or_queue(item, waiter):
                 await waiter.wait()
         except BaseException as interrupt:
             state.withdraw(waiter)
             if waiter.sent and is_asyncio_cancellation(interrupt):
                 return waiter.postpone(interrupt)  # A receiver has the item, so this succeeded.
             raise
-        if not sent:
+        if not waiter.sent:
             self._panic("send on closed channel")
 
     def recv(self, timeout: float | None = None) -> T:
@@ -166,7 +166,7 @@ class Chan(Generic[T]):
         raise self._broken() or end("receive from closed channel")
 
     def _panic(self, message: str) -> NoReturn:
-        """On a broken channel the panic wraps a `ChanBroken`, and so never upstages the cause."""
+        """On a broken channel it wraps a `ChanBroken`, so a group raises the cause instead."""
         if (broken := self._broken()) is not None:
             raise Panic(message) from broken
         raise Panic(message)
@@ -186,5 +186,4 @@ class Chan(Generic[T]):
 
 
 # The unwinder calls this in place of a deferred `ch.close` when the scope has failed.
-_close: Any = Chan.close
-_close.__goerr_after_failure__ = Chan._close_once
+vars(Chan.close)["__goerr_after_failure__"] = Chan._close_once

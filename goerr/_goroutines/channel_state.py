@@ -15,8 +15,9 @@ from __future__ import annotations
 import os
 import threading
 from collections import OrderedDict, deque
+from enum import Enum
 from functools import cache
-from typing import Any, Generic, TypeVar
+from typing import Any, Final, Generic, Literal, TypeVar
 from weakref import WeakSet
 
 from goerr._core.cpython import call_uninterrupted, guarded_in_loops
@@ -25,8 +26,16 @@ from goerr._goroutines.waiters import Waiter
 
 T = TypeVar("T")
 
-NOTHING: Any = object()  # No item can be taken now.
-END: Any = object()  # No item will ever come.
+
+class NoItem(Enum):
+    """What a receiver gets in place of an item, since `None` is an ordinary one."""
+
+    NOTHING = "none can be taken now"
+    END = "none will ever come"
+
+
+NOTHING: Final = NoItem.NOTHING
+END: Final = NoItem.END
 
 
 class ChannelState(Generic[T]):
@@ -76,29 +85,31 @@ class ChannelState(Generic[T]):
         finally:
             self._release()
 
-    def put_or_queue(self, item: T, sender: Waiter) -> bool | None:
-        """Return True once `item` is sent, `None` if the channel is closed, else False."""
+    def put_or_queue(self, item: T, sender: Waiter) -> bool:
+        """Report whether the send is over: either `sender.sent`, or the channel is closed.
+
+        If it is not, `sender.wait()` either waits for a receiver or raises why it cannot.
+        """
         call_uninterrupted[self._acquire]
         try:
             if sender.sent:
                 return True
-            outcome: bool | None = False
-            if sender.is_cancelled():
-                pass
-            elif self.put(item):
-                outcome = True
-            elif self.closed:
-                outcome = None
-            elif sender.prepare():
-                self._senders[sender] = item
-                self._fill_room()  # A receiver may have made some before it could see this sender.
-                return False
+            is_over = False
+            if not sender.is_cancelled():
+                if self.put(item):
+                    is_over = sender.sent = True
+                elif self.closed:
+                    is_over = True
+                elif sender.prepare():
+                    self._senders[sender] = item
+                    self._fill_room()  # `take` has no lock, so it may have just missed us.
+                    return False
             self._senders.pop(sender, None)
-            return outcome
+            return is_over
         finally:
             self._release()
 
-    def take(self) -> T:
+    def take(self) -> T | Literal[NoItem.NOTHING]:
         """Return the first item, or `NOTHING` if every item is reserved or there is none.
 
         A buffered item needs no lock, since a deque gives each one to a single caller.
@@ -109,7 +120,11 @@ class ChannelState(Generic[T]):
             except IndexError:  # Another receiver was quicker.
                 continue
             if self._senders:
-                self._fill_room()
+                call_uninterrupted[self._acquire]
+                try:
+                    self._fill_room()
+                finally:
+                    self._release()
             return item
         if self._senders:
             call_uninterrupted[self._acquire]
@@ -118,13 +133,13 @@ class ChannelState(Generic[T]):
                     return self.take()
             finally:
                 self._release()
-        return NOTHING  # type: ignore[no-any-return]
+        return NOTHING
 
-    def take_or_queue(self, receiver: Waiter) -> T:
-        """Return an item, `END` or `NOTHING`."""
+    def take_or_queue(self, receiver: Waiter) -> T | NoItem:
+        """After `NOTHING`, `receiver.wait()` either waits for an item or raises why it cannot."""
         call_uninterrupted[self._acquire]
         try:
-            item: T = NOTHING
+            item: T | NoItem = NOTHING
             if not receiver.is_cancelled():
                 if self._reserved:
                     item = self._take_reserved(receiver)
@@ -135,7 +150,7 @@ class ChannelState(Generic[T]):
                 elif item is NOTHING and receiver.prepare():
                     self._receivers[receiver] = None
                     if self.closed or len(self._items) > len(self._reserved):
-                        receiver.wake()  # A signal handler or a finalizer has just been here.
+                        receiver.wake()  # A signal handler or a finalizer has just sent or closed.
                     return item
             self._receivers.pop(receiver, None)
             return item
@@ -172,7 +187,7 @@ class ChannelState(Generic[T]):
         finally:
             self._release()
 
-    def _take_reserved(self, receiver: Waiter) -> Any:
+    def _take_reserved(self, receiver: Waiter) -> T | Literal[NoItem.NOTHING]:
         """Use the reservation of `receiver`. If it has none, free those that nobody will use."""
         if receiver not in self._reserved:
             self._reserved -= {other for other in self._reserved.copy() if other.is_abandoned()}
@@ -184,7 +199,7 @@ class ChannelState(Generic[T]):
         finally:
             self._reserved.discard(receiver)  # Last, or the item would be free for a moment.
 
-    def _pop_unbuffered(self) -> Any:
+    def _pop_unbuffered(self) -> T:
         """Remove the oldest item, passing over those that the caller has sent to someone else.
 
         ch.send(request)   # Its receiver has been woken, but has not run yet.
@@ -196,20 +211,16 @@ class ChannelState(Generic[T]):
             if len(items) > 1:
                 g = current_g()
                 first = next((at for at, pair in enumerate(tuple(items)) if pair[1] is not g), 0)
-            item, _ = items[first]
+            item: T = items[first][0]
             del items[first]
             return item
         finally:
             self._release()
 
-    @guarded_in_loops
     def _fill_room(self) -> None:
-        call_uninterrupted[self._acquire]
-        try:
-            while len(self._items) < self.size + len(self._reserved) and self._accept_from_sender():
-                pass
-        finally:
-            self._release()
+        """Move the items of waiting senders into the buffer, as far as they fit."""
+        while len(self._items) < self.size + len(self._reserved) and self._accept_from_sender():
+            pass
 
     def _wake_receiver(self) -> None:
         """Give a reservation to the first receiver that can still use one."""

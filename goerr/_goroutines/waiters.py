@@ -17,7 +17,7 @@ import queue  # Looked up on use, as gevent may patch it later.
 import threading
 from sys import modules
 from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from goerr._core.cpython import running_loop
 from goerr._core.exceptions import UsageError
@@ -28,7 +28,7 @@ from goerr._goroutines.cancel_scope import CancelScope, finish_cancelling, scope
 from goerr._goroutines.goroutine import SIGNAL_CHECK_SECONDS, cancellation
 
 if TYPE_CHECKING:
-    from asyncio import Future
+    from asyncio import Future, Task
 
 
 class Waiter:
@@ -36,9 +36,14 @@ class Waiter:
 
     __slots__ = ("_deadline", "_prepared", "_reason", "_scopes", "g", "sent")
 
-    def __init__(self, g: G, reason: str | None, timeout: float | None, only: CancelScope | None):
-        """`reason` is what a stack dump shows. It follows `only`, or else every group around."""
-        self.sent = False  # A receiver has taken the item that this sender was waiting with.
+    def __init__(
+        self, g: G, reason: str | None, timeout: float | None, only: CancelScope | None
+    ) -> None:
+        """`reason` is what a stack dump shows for `g` while it waits.
+
+        The wait ends when `only` is cancelled or, given no scope, any group around `g`.
+        """
+        self.sent = False  # For a sender: its item has gone into the channel.
         self.g = g
         self._reason = reason
         self._deadline = None if timeout is None else monotonic() + timeout
@@ -154,7 +159,7 @@ class TaskWaiter(Waiter):
             )
         Waiter.__init__(self, g_of(task), reason, timeout, only)
         self._loop = loop
-        self._task: Any = task
+        self._task: Task[object] = task
         self._thread = threading.get_ident()
         self._future: Future[None] | None = None
 
@@ -166,7 +171,8 @@ class TaskWaiter(Waiter):
         future, loop = self._future, self._loop
         if future is None or future.done():  # It has been woken already, or cancelled.
             return future is None or not future.cancelled()
-        # Outside a task, this may be a signal handler that has to wake the loop too.
+        # On the loop's thread but outside any task, we may be a signal handler that has
+        # interrupted the loop's sleep. That must wake the loop too, as another thread does.
         if threading.get_ident() == self._thread and modules["asyncio.tasks"].current_task(loop):
             future.set_result(None)
             return True

@@ -1,9 +1,12 @@
 """What the process does about an exception that ends a goroutine which `go` started."""
 
+from __future__ import annotations
+
 import threading
+from typing import TYPE_CHECKING
 
 from goerr._core.carrying import record_for
-from goerr._core.g import current_g
+from goerr._core.g import Origin, current_g, running
 from goerr._crash.handler import (
     fails_running_test,
     goroutine_exited,
@@ -13,29 +16,44 @@ from goerr._crash.handler import (
 from goerr._goroutines.channel_errors import wraps_chan_broken
 from goerr._goroutines.goroutine import cancellation, is_orderly_end
 
-
-def thread_failed(exception: BaseException) -> None:
-    try:
-        if isinstance(exception, Exception):
-            _panicked(exception)
-        else:
-            goroutine_failed(exception)
-    except SystemExit as request:  # From a crash handler.
-        goroutine_exited(request)
-    if isinstance(exception, SystemExit):
-        goroutine_exited(exception)
-    elif not (isinstance(exception, Exception) or is_orderly_end(exception)):
-        _show(exception)
+if TYPE_CHECKING:
+    from asyncio import Task
 
 
-def task_failed(exception: BaseException) -> None:
-    """As `thread_failed`. Raise if the task is to end with another exception."""
-    if isinstance(exception, KeyboardInterrupt):  # It stops the loop, and so reaches main.
-        return goroutine_failed(exception)
-    thread_failed(exception)
-    if isinstance(exception, SystemExit):
-        # pytest has recorded the exit, so cancel this task instead of stopping its event loop.
-        raise cancellation() from exception
+class Process:
+    """The `Owner` and `TaskOwner` of the goroutines that `go` starts."""
+
+    ended = running.pop
+
+    def admit(self, task: Task[object], origin: Origin) -> None:
+        """There is no limit to wait for."""
+
+    def returned(self, fn: object, result: object) -> None:
+        """A failed `@boundary` has made its error a value, and the handle holds that."""
+
+    def failed(self, exception: BaseException) -> None:
+        try:
+            if isinstance(exception, Exception):
+                _panicked(exception)
+            else:
+                goroutine_failed(exception)
+        except SystemExit as request:  # From a crash handler.
+            goroutine_exited(request)
+        if isinstance(exception, SystemExit):
+            goroutine_exited(exception)
+        elif not (isinstance(exception, Exception) or is_orderly_end(exception)):
+            _show(exception)
+
+    def task_failed(self, task: Task[object], exception: BaseException) -> None:
+        if isinstance(exception, KeyboardInterrupt):  # It stops the loop, and so reaches main.
+            return goroutine_failed(exception)
+        self.failed(exception)
+        if isinstance(exception, SystemExit):
+            # pytest has recorded the exit, so cancel this task instead of stopping its event loop.
+            raise cancellation() from exception
+
+
+PROCESS = Process()
 
 
 def _panicked(panic: Exception) -> None:

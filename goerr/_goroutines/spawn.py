@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any, Never, ParamSpec, TypeVar, overload
 from goerr._core.cpython import running_loop
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import caller_name, name_of
-from goerr._core.g import Origin, running
+from goerr._core.g import running
 from goerr._crash.exit import guard_exit
 from goerr._goroutines.goroutine import origin_of_caller, wants_task
-from goerr._goroutines.process import task_failed, thread_failed
+from goerr._goroutines.process import PROCESS
 from goerr._goroutines.tasks import start_task
 from goerr._goroutines.threads import Job, future_class, run_job
 
@@ -48,34 +48,13 @@ def go(fn: Any, /, *args: Any, **kwargs: Any) -> Any:
                 f"go({name_of(fn)}) in {caller_name()} needs a running asyncio loop. Call it "
                 "from async code, started with `run(main)`."
             )
-        return start_task(loop, _PROCESS, origin_of_caller(None, loop), fn, args, kwargs)
+        return start_task(loop, PROCESS, origin_of_caller(None, loop), fn, args, kwargs)
     job = Job(future_class()(), origin_of_caller(None), fn, args, kwargs)
     name = f"goroutine {job.origin.id}"
     running[job.future] = job.origin  # Now, as the thread may take a while to start.
     try:
-        threading.Thread(None, run_job, name, (job, _PROCESS), daemon=True).start()
+        threading.Thread(None, run_job, name, (job, PROCESS), daemon=True).start()
     except RuntimeError:  # No threads are left.
         del running[job.future]
         raise
     return job.future
-
-
-class _Process:
-    """Owns the goroutines that `go` starts. What they do not handle ends it."""
-
-    ended = running.pop
-
-    def admit(self, task: Task[object], origin: Origin) -> None:
-        """There is no limit to wait for."""
-
-    def returned(self, fn: object, result: object) -> None:
-        """A failed `@boundary` has made its error a value, and the handle holds that."""
-
-    def failed(self, exception: BaseException) -> None:
-        thread_failed(exception)
-
-    def task_failed(self, task: Task[object], exception: BaseException) -> None:
-        task_failed(exception)
-
-
-_PROCESS = _Process()

@@ -90,7 +90,10 @@ class CancelScope:
             stop_children(in_handler)
 
     def _body_is_running(self) -> bool:
-        """Return False in the code that consumes a generator which has yielded in the block."""
+        """Report whether the caller is inside the block, and not merely in the same goroutine.
+
+        A generator can yield from inside a block. The loop that consumes it is then outside.
+        """
         return self._generator is None or self._generator in outward(_getframe(1))
 
 
@@ -126,7 +129,7 @@ _ENTERING = ("__enter__", "__aenter__")
 
 
 def _generator_with_block() -> FrameType | None:
-    """Return the frame of the generator that is opening a group, unless it is a plain function.
+    """Return the frame that is opening a group if it is a generator's, and otherwise `None`.
 
     What a `@contextmanager` yields to is part of its block, so it does not count as one.
     """

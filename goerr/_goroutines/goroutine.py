@@ -1,17 +1,22 @@
-"""What all goroutines share: what may be one, where it came from, and who answers for it."""
+"""What all goroutines share: what may be one, where it came from, and who owns it."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Coroutine
 from sys import _getframe, modules
 from types import FunctionType
-from typing import Any, NoReturn, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeAlias
 
 from goerr._core.callables import code_flags, is_async, reject_uncallable
 from goerr._core.cancellation import is_asyncio_cancellation
 from goerr._core.exceptions import UsageError, is_goexit
 from goerr._core.frames import CO_COROUTINE, CO_SUSPENDABLE, caller_name, name_of
 from goerr._core.g import Origin, current_g, g_of, ids
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
+    from goerr._goroutines.cancel_scope import CancelScope
 
 # The call that a goroutine makes.
 Function: TypeAlias = Callable[..., Any]
@@ -24,7 +29,7 @@ SIGNAL_CHECK_SECONDS = 0.05
 
 
 class Owner(Protocol):
-    """Answers for goroutines: a `Group` for its children, the process for the rest."""
+    """Decides what a goroutine's end means: a `Group` for its children, else the process."""
 
     def returned(self, fn: object, result: object) -> None:
         """Raise if `result`, which is not `None`, stands for a failure."""
@@ -33,11 +38,14 @@ class Owner(Protocol):
         """Deal with what escaped a goroutine. Called in that goroutine."""
 
 
-def wants_task(fn: Any, verb: str) -> bool:
+def wants_task(fn: object, verb: str) -> bool:
     """Report whether `fn` is async, after refusing what cannot be a goroutine."""
-    if not callable(fn):
+    if type(fn) is FunctionType:
+        flags = fn.__code__.co_flags
+    elif callable(fn):
+        flags = code_flags(fn)
+    else:
         reject_uncallable(verb, fn)
-    flags = fn.__code__.co_flags if type(fn) is FunctionType else code_flags(fn)
     if flags & CO_COROUTINE or is_async(fn):
         return True
     if flags & CO_SUSPENDABLE:
@@ -64,10 +72,10 @@ def refuse_task_from_thread(fn: object) -> NoReturn:
     )
 
 
-def origin_of_caller(group: object, loop: object = None) -> Origin:
-    """Describe the goroutine that our caller's caller is asking for.
+def origin_of_caller(group: CancelScope | None, loop: AbstractEventLoop | None = None) -> Origin:
+    """Describe a new goroutine, started by the code that called `go` or a method of `Group`.
 
-    Given the running `loop`, it need not ask for that again, which is slow.
+    A caller that knows the running `loop` passes it, which is the quick way to the parent.
     """
     task = None if loop is None else modules["asyncio.tasks"].current_task(loop)
     parent = current_g() if task is None else g_of(task)
@@ -81,8 +89,9 @@ def origin_of_caller(group: object, loop: object = None) -> Origin:
 
 def sibling_of(origin: Origin) -> Origin:
     """Describe another goroutine that comes from the same line as `origin`."""
-    place = origin.module, origin.code, origin.offset
-    return Origin(next(ids), origin.parent_id, *place, origin.group)
+    return Origin(
+        next(ids), origin.parent_id, origin.module, origin.code, origin.offset, origin.group
+    )
 
 
 def is_orderly_end(exception: BaseException) -> bool:

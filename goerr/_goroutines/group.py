@@ -34,7 +34,7 @@ from goerr._goroutines.threads import Job, future_class
 from goerr._goroutines.waiters import ThreadWaiter
 
 if TYPE_CHECKING:
-    from asyncio import Task
+    from asyncio import AbstractEventLoop, Task
     from concurrent.futures import Future
 
 P = ParamSpec("P")
@@ -45,7 +45,13 @@ T = TypeVar("T")
 class Backend(Protocol):
     """Runs the children of one block, and enforces its limit."""
 
-    def start_task(self, origin: Origin, fn: Function, args: Args, kwargs: Kwargs) -> Task[Any]: ...
+    @property
+    def loop(self) -> AbstractEventLoop | None:
+        """The loop that runs the children that are tasks, if there can be any."""
+
+    def start_task(
+        self, origin: Origin, fn: Function, args: Args, kwargs: Kwargs
+    ) -> Task[object]: ...
 
     def start_thread(self, job: Job) -> bool:
         """Start or queue `job`. Return False if the block has just ended."""
@@ -90,10 +96,10 @@ class Group:
     def go(self, fn: Any, /, *args: Any, **kwargs: Any) -> Any:
         """Start a child, as `go` does. It never blocks: past `limit`, children queue."""
         is_task = wants_task(fn, "group.go")
-        backend, origin = self._backend or _cannot_start(fn), origin_of_caller(self._scope)
+        backend = self._backend or _cannot_start(fn)
         if is_task:
-            return backend.start_task(origin, fn, args, kwargs)
-        job = Job(future_class()(), origin, fn, args, kwargs)
+            return backend.start_task(origin_of_caller(self._scope, backend.loop), fn, args, kwargs)
+        job = Job(future_class()(), origin_of_caller(self._scope), fn, args, kwargs)
         return job.future if backend.start_thread(job) else _cannot_start(fn)
 
     def map(self, fn: Callable[[S], T], items: Iterable[S], /) -> Iterator[T]:
@@ -147,7 +153,7 @@ class Group:
         if self._scope.cancelled:
             return callback()
         self._supervisor.callbacks.add(callback)
-        if self.cancelled:  # By another thread, just now.
+        if self.cancelled:  # Another thread has just cancelled, and may have missed the callback.
             self._scope.cancel()
 
     def check(self) -> None:

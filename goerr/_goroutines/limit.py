@@ -8,7 +8,7 @@ from collections import deque
 
 
 class Limit:
-    """Gives each of `size` slots to one child at a time, in order. Children go by id."""
+    """Gives each of `size` slots to one child at a time, in order. A child is known by its id."""
 
     def __init__(self, loop: AbstractEventLoop, size: int) -> None:
         self._loop = loop

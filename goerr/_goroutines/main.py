@@ -7,7 +7,7 @@ from collections.abc import Callable, Coroutine
 from functools import partial
 from signal import SIGINT, SIGTERM
 from types import CoroutineType
-from typing import Any, NoReturn, ParamSpec, TypeVar, overload
+from typing import TYPE_CHECKING, Any, NoReturn, ParamSpec, TypeVar, overload
 
 from goerr._core.carrying import record_for
 from goerr._core.cpython import guarded_in_loops, interrupt_trio, running_loop
@@ -20,9 +20,13 @@ from goerr._crash.handler import delaying, goroutine_failed
 from goerr._crash.report import fatal_report, panic_report
 from goerr._crash.stderr import write_stderr
 from goerr._crash.top_level import call_main, raise_again
+from goerr._goroutines.cancel_scope import CancelScope
 from goerr._goroutines.goroutine import reject_coroutine, wants_task
 from goerr._goroutines.signal_handlers import Handling
 from goerr._goroutines.signals import is_signal, raise_interrupt
+
+if TYPE_CHECKING:
+    from asyncio import Task
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -106,8 +110,8 @@ class _AsyncMain:
     def __init__(self, main: Callable[[], Coroutine[Any, Any, object]]) -> None:
         self._main = main
         self._id = current_g().id
-        self._groups: list[Any] = []
-        self._task: Any = None
+        self._groups: list[CancelScope] = []
+        self._task: Task[object] | None = None
         self._signal: int | None = None
         self._panic: PanicRecord | None = None
 

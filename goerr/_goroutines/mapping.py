@@ -58,11 +58,15 @@ class Window(Generic[T]):
 
     def is_ready(self) -> bool:
         """Report whether the next result, or the end, can be given now."""
-        # A child that fails cancels the group before it is done, so look in this order.
+        # A child that fails cancels the group before it is done. Looking at the child first
+        # means that its failure is never taken for a result.
         return (not self.children or self.children[0].done()) and not self.scope.cancelled
 
     def must_wait(self, waiter: Waiter) -> bool:
-        """Prepare `waiter` for the next result. In a cancelled group, leave it to raise."""
+        """Have the next result wake `waiter`, and report whether the caller is to wait on it.
+
+        In a cancelled group the waiter is left unprepared, so its `wait` raises.
+        """
         if self.children and not self.scope.cancelled:
             waiter.prepare()
             self.children[0].add_done_callback(waiter.wake)

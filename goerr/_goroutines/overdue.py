@@ -18,7 +18,7 @@ class OverdueReport:
 
     def __init__(self) -> None:
         self._due = time.monotonic() + PATIENCE_SECONDS
-        self._printed = threading.Lock()  # Taken for good, and never waited for.
+        self._printed = threading.Lock()  # A flag that one thread alone can set. Nobody waits.
 
     def seconds_left(self) -> float:
         return self._due - time.monotonic()

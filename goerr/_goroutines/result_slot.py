@@ -7,7 +7,6 @@ leave held. The child could then never set its result, and the block would wait 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 from goerr._goroutines.goroutine import cancellation
 
@@ -18,8 +17,9 @@ class ResultSlot:
     __slots__ = ("_callback", "_claims", "_outcome")
 
     def __init__(self) -> None:
-        self._claims: list[str] = []  # The first says whether the job runs or is cancelled.
-        self._outcome: tuple[Any, BaseException | None] | None = None
+        # A worker and a canceller may race. Each appends its claim, and the first one holds.
+        self._claims: list[str] = []
+        self._outcome: tuple[object, BaseException | None] | None = None
         self._callback: Callable[[ResultSlot], object] | None = None
 
     def cancel(self) -> bool:
@@ -42,7 +42,7 @@ class ResultSlot:
     def done(self) -> bool:
         return self._outcome is not None
 
-    def result(self) -> Any:
+    def result(self) -> object:
         assert self._outcome is not None
         result, exception = self._outcome
         if exception is not None:

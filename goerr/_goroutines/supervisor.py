@@ -6,7 +6,7 @@ from collections.abc import Callable
 from enum import Enum
 from threading import current_thread, main_thread
 from types import CoroutineType
-from typing import Any
+from typing import cast
 
 from goerr._core.callables import returned_error
 from goerr._core.cancellation import is_asyncio_cancellation
@@ -112,11 +112,11 @@ class Supervisor:
         report.print_once(failure, self.scope, in_body=self.state is State.BODY)
         return None
 
-    def _panicked(self, exception: Any) -> None:
+    def _panicked(self, exception: BaseException) -> None:
         if self.on_error is None:
             return self.fail(exception)
         try:
-            self.on_error(exception)
+            self.on_error(cast(Exception, exception))  # No panic is an interrupt.
         except BaseException as failure:
             self.fail(failure)
         finally:

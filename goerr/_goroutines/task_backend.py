@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from threading import get_ident
-from typing import Any
+from typing import cast
 
 from goerr._core.cancellation import shield
 from goerr._core.g import Origin, g_of, running
@@ -37,14 +37,15 @@ class TaskBackend:
     def __init__(self, limit: int | None, supervisor: Supervisor) -> None:
         self.returned = supervisor.returned
         self._supervisor = supervisor
-        self._loop = asyncio.get_running_loop()
+        self.loop = asyncio.get_running_loop()
         self._thread = get_ident()
-        self._parent: Any = asyncio.current_task()
+        self._parent = cast("asyncio.Task[object]", asyncio.current_task())
         self._handling = sys.exception()  # What the parent was handling before the block.
-        # Even in the cleanup after a broken channel, a child's failure must stop this body.
+        # The parent may open this block while it cleans up after a broken channel. That spares
+        # it from cancellation, but a child's failure must still stop this body.
         g = g_of(self._parent)
         self._met_broken_channel_before, g.met_broken_channel = g.met_broken_channel, False
-        self._limit = None if limit is None else Limit(self._loop, limit)
+        self._limit = None if limit is None else Limit(self.loop, limit)
         self._pool: ThreadPool | None = None
         self._uncancelled: dict[asyncio.Task[object], None] = {}
         self._cancelled_body = False
@@ -60,7 +61,7 @@ class TaskBackend:
         if get_ident() != self._thread:
             refuse_task_from_thread(fn)
         self._count_in(origin)
-        return start_task(self._loop, self, origin, fn, args, kwargs)
+        return start_task(self.loop, self, origin, fn, args, kwargs)
 
     def admit(self, task: asyncio.Task[object], origin: Origin) -> asyncio.Future[None] | None:
         self._uncancelled[task] = None
@@ -74,7 +75,7 @@ class TaskBackend:
         self._uncancelled.pop(task, None)
         self._supervisor.failed(exception)
         if isinstance(exception, KeyboardInterrupt | SystemExit):
-            # The parent will raise it. From here it would stop the loop.
+            # Leaving a task, it would stop the loop. The group raises it in the parent instead.
             raise asyncio.CancelledError from exception
 
     def ended(self, task: asyncio.Task[object], /) -> None:
@@ -93,7 +94,7 @@ class TaskBackend:
         return True
 
     def job_starting(self) -> None:
-        """It has had its slot since `_submit`."""
+        """There is nothing to check, since a job reaches the pool only once it may start."""
 
     def job_ended(self, origin: Origin) -> None:
         self._call_soon(self._count_out, origin)
@@ -121,7 +122,7 @@ class TaskBackend:
 
     def _call_soon(self, callback: Callable[..., object], *args: object) -> None:
         with suppress(RuntimeError):  # A second Ctrl-C has closed the loop.
-            self._loop.call_soon_threadsafe(callback, *args)
+            self.loop.call_soon_threadsafe(callback, *args)
 
     # Counting both kinds.
 
@@ -141,7 +142,7 @@ class TaskBackend:
 
     def stop_children(self, in_handler: bool) -> None:
         # A signal handler may have stopped the loop in the middle of anything, or in its sleep.
-        if not in_handler and get_ident() == self._thread and asyncio.current_task(self._loop):
+        if not in_handler and get_ident() == self._thread and asyncio.current_task(self.loop):
             self._cancel_tasks()
         else:
             self._call_soon(self._cancel_tasks)
@@ -149,7 +150,8 @@ class TaskBackend:
     def _cancel_tasks(self) -> None:
         """Cancel each task once. A second time would cut its deferred awaits.
 
-        A body that is awaiting a child passes its cancellation on, so both come together.
+        Cancelling a body that awaits a child cancels that child too. Doing both in one turn
+        of the loop lets the child see a single `CancelledError`.
         """
         supervisor = self._supervisor
         self._uncancelled = {t: None for t in [*self._uncancelled] if not self._try_cancel(t)}
@@ -167,9 +169,9 @@ class TaskBackend:
         is_running = getattr(task.get_coro(), "cr_running", False)
         if is_running and (task is self._parent or g.met_broken_channel):
             # Decide once it is suspended. A body may leave the block without another await.
-            self._loop.call_soon(self._cancel_tasks)
+            self.loop.call_soon(self._cancel_tasks)
             return False
-        if g.met_broken_channel and is_running_deferred_calls(task):
+        if g.met_broken_channel and _is_running_deferred_calls(task):
             # The producer and its consumers all fail at about the same time. Whichever the
             # group hears of first must not cut the cleanup of the others.
             return False
@@ -182,7 +184,7 @@ class TaskBackend:
         if seconds is None or self._supervisor.state is State.CLOSED:
             self._timer = None
         else:
-            self._timer = self._loop.call_later(seconds, self._cancel_tasks)
+            self._timer = self.loop.call_later(seconds, self._cancel_tasks)
 
     # Waiting.
 
@@ -214,7 +216,7 @@ class TaskBackend:
 
     async def _wait(self) -> None:
         while self._unfinished:
-            self._all_done = self._loop.create_future()
+            self._all_done = self.loop.create_future()
             await self._all_done
         if self._supervisor.scope.interrupted:
             # The parent's own cancellation is on its way. Let it land here, and not in one
@@ -222,6 +224,6 @@ class TaskBackend:
             await asyncio.sleep(0)
 
 
-def is_running_deferred_calls(task: asyncio.Task[object]) -> bool:
+def _is_running_deferred_calls(task: asyncio.Task[object]) -> bool:
     """Report whether `task`, which is suspended, is awaiting in the cleanup of a failed scope."""
     return bool(g_of(task)._panic)

@@ -13,7 +13,8 @@ from goerr._goroutines.goroutine import Args, Function, Kwargs, cancellation
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop, Future, Task
 
-_CAN_SHARE_CONTEXT = sys.version_info >= (3, 12)  # With a callback, which saves a copy.
+# A done callback copies the current context unless it is given one, such as the task's own.
+_HAS_GET_CONTEXT = sys.version_info >= (3, 12)
 
 
 class TaskOwner(Protocol):
@@ -40,11 +41,15 @@ def start_task(
     args: Args,
     kwargs: Kwargs,
 ) -> Task[object]:
+    """Start the call as a task, and see that `owner` hears of its end exactly once.
+
+    A task that is cancelled before its first step never enters `_run_task`, so a done callback
+    stands in until then. From there `finally` takes over, which saves a turn of the loop.
+    """
     task = loop.create_task(_run_task(loop, owner, origin, fn, args, kwargs or None))
     if task not in running and not task.done():  # An eager task has started by now.
         running[task] = origin
-        # If it is cancelled before its first step, it never enters `_run_task`.
-        if _CAN_SHARE_CONTEXT:
+        if _HAS_GET_CONTEXT:
             task.add_done_callback(owner.ended, context=task.get_context())  # type: ignore[attr-defined, unused-ignore]
         else:
             task.add_done_callback(owner.ended)
@@ -60,7 +65,7 @@ async def _run_task(
     kwargs: Kwargs | None,
 ) -> object:
     task = sys.modules["asyncio.tasks"].current_task(loop)
-    if not task.remove_done_callback(owner.ended):  # `finally` is much cheaper.
+    if not task.remove_done_callback(owner.ended):
         running[task] = origin  # It is eager, and `start_task` does not have it yet.
     try:
         if origin.group is not None:
@@ -74,7 +79,7 @@ async def _run_task(
         return result
     except BaseException as exception:
         task.add_done_callback(_mark_retrieved)
-        owner.task_failed(task, exception)  # Even a Goexit may be hiding an error.
+        owner.task_failed(task, exception)  # A Goexit too: it may have aborted a panic.
         if is_goexit(exception):
             return None
         hide_frame(exception)

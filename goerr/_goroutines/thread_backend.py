@@ -16,6 +16,8 @@ from goerr._goroutines.threads import Job
 class ThreadBackend:
     """The limit is the number of threads in its pool."""
 
+    loop = None
+
     def __init__(self, limit: int | None, supervisor: Supervisor) -> None:
         self._supervisor = supervisor
         self._pool = ThreadPool(limit, supervisor, self)

@@ -53,7 +53,7 @@ class ThreadPool:
     def submit(self, job: Job) -> bool:
         """Queue `job`, or else cancel it. Report whether the pool was still open."""
         try:
-            self._unfinished.add(job.origin.id)  # First: `join` closes, then looks again.
+            self._unfinished.add(job.origin.id)  # First, so that `join` cannot miss it.
             if (listener := self._listener) is None:
                 self._withdraw(job)
                 return False
@@ -97,7 +97,7 @@ class ThreadPool:
     def _start_thread(self) -> None:
         guard_exit()
         thread = threading.Thread(target=self._work, name="goerr group", daemon=True)
-        # Two submitters may both have seen room for one more. The list decides between them.
+        # Two submitters may both have seen room for one more. The first into the list wins.
         self._threads.append(thread)
         try:
             if len(self._threads) <= self._limit or self._threads.index(thread) < self._limit:
@@ -112,7 +112,10 @@ class ThreadPool:
             self._unfinished.discard(job.origin.id)
 
     def _wake_one(self) -> None:
-        """Threads wake each other in turn, so that one of them can take a run of quick jobs."""
+        """Wake one thread, which wakes the next if it leaves jobs in the queue.
+
+        So a run of quick jobs costs a wake-up or two, and not one for each job.
+        """
         self._is_waking = True
         self._wakeups.put(True)
 

@@ -57,7 +57,7 @@ def run_job(job: Job, owner: Owner) -> None:
             owner.returned(job.fn, result)
     except BaseException as exception:
         failure = None if is_goexit(exception) else exception
-        job.context.run(owner.failed, exception)  # Even a Goexit may be hiding an error.
+        job.context.run(owner.failed, exception)  # A Goexit too: it may have aborted a panic.
         hide_frame(exception)
     finally:
         running.pop(future, None)

@@ -15,7 +15,8 @@ from tests.support import path as path
 
 pytestmark = pytest.mark.usefixtures("no_goroutine_leaks")
 
-FINALIZERS = {"__del__", "remove", "_remove"}  # Python ignores an interrupt in one.
+# Python ignores an interrupt in these. The last is Hypothesis's hook on the cycle collector.
+FINALIZERS = {"__del__", "remove", "_remove", "gc_callback"}
 
 
 @pytest.fixture(autouse=True)

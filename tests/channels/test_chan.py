@@ -113,7 +113,7 @@ def test_a_call_that_times_out_changes_nothing(on_loop, size, timeout):
     async def main():
         await attempt_both(lambda: ch.recv(timeout=timeout), lambda: ch.recv_async(timeout=timeout))
         for item in range(size):
-            ch.send(item)
+            ch.send(item, timeout=0)
         await attempt_both(
             lambda: ch.send("late", timeout=timeout), lambda: ch.send_async("late", timeout=timeout)
         )
@@ -136,13 +136,13 @@ async def test_a_call_that_is_served_in_time_does_not_time_out():
 
 async def test_after_close_receivers_get_what_is_buffered_and_then_the_end():
     ch = Chan(2)
-    ch.send(1)
-    ch.send(2)
+    ch.send(1, timeout=0)
+    ch.send(2, timeout=0)
     ch.close()
-    assert (len(ch), ch.recv(), await ch.recv_async()) == (2, 1, 2)
+    assert (len(ch), ch.recv(timeout=0), await ch.recv_async()) == (2, 1, 2)
     assert list(ch) == await receive_all_async(ch) == []
     with pytest.raises(ChanClosed):
-        ch.recv()
+        ch.recv()  # noqa: GE015
     with pytest.raises(ChanClosed):
         await ch.recv_async(timeout=0)
 
@@ -169,7 +169,7 @@ async def test_a_closed_channel_panics_at_a_send_or_a_second_close():
     ch = Chan(1)
     ch.close()
     with panics("send on closed channel"):
-        ch.send(1)
+        ch.send(1)  # noqa: GE015
     with panics("send on closed channel"):
         await ch.send_async(1)
     with panics("close of closed channel"):
@@ -192,14 +192,14 @@ def test_the_size_must_be_a_whole_number_from_0(size):
 async def test_a_blocking_call_is_refused_only_if_it_would_stop_the_loop():
     ch = Chan(1)
     with pytest.raises(UsageError, match=r"would stop the event loop.*recv_async"):
-        ch.recv()
+        ch.recv()  # noqa: GE015
     with pytest.raises(TimeoutError):
         ch.recv(timeout=0)
-    ch.send("fits")
+    ch.send("fits")  # noqa: GE015
     with pytest.raises(UsageError, match="would stop the event loop"):
         async with Group():
-            ch.send("does not fit", timeout=1)
-    assert waiting(ch, 0)() and (ch.recv(), len(ch)) == ("fits", 0)
+            ch.send("does not fit", timeout=1)  # noqa: GE015
+    assert waiting(ch, 0)() and (ch.recv(), len(ch)) == ("fits", 0)  # noqa: GE015
 
 
 async def test_but_not_in_the_body_of_a_thread_group_as_in_a_notebook():
@@ -212,7 +212,7 @@ async def test_but_not_in_the_body_of_a_thread_group_as_in_a_notebook():
 def test_under_trio_a_call_that_would_wait_is_refused():
     async def main():
         with pytest.raises(UsageError, match="would stop the event loop"):
-            Chan().recv()
+            Chan().recv()  # noqa: GE015
         with pytest.raises(UsageError, match="only in an asyncio task"):
             await Chan().recv_async()
 

@@ -72,6 +72,44 @@ def test_other_decorators_give_no_scope():
     """)
 
 
+@pytest.mark.parametrize("header", ["def test(form):", "for form in forms:"])
+@pytest.mark.parametrize("decorator", ["form", "form(1)", "form.under(boundary)"])
+def test_a_decorator_that_is_chosen_at_run_time_may_give_a_scope(header, decorator):
+    passes(f"{header}\n    @{decorator}\n    def f():\n        defer(g)")
+    passes(f"{header}\n    def f():\n        defer(g)\n    {decorator}(f)")
+
+
+def test_a_decorator_that_is_an_instance_is_judged_by_its_class():
+    flags("""
+        class Scoped:
+            def __call__(self, f): return gofunc(f)
+        class Logged:
+            def __call__(self, f): return lambda: f()
+        scoped = Scoped()
+        logged = Logged()
+        @scoped
+        def f():
+            defer(g)
+        @logged
+        def h():
+            defer(g)  # GE001
+    """)
+
+
+def test_a_decorator_may_take_gofunc_as_a_default():
+    passes("""
+        def api(f, decorate=gofunc):
+            return decorate(f)
+        @api
+        def f():
+            defer(g)
+    """)
+
+
+def test_a_function_that_is_rebuilt_from_its_code_may_get_a_scope():
+    passes("def f():\n    defer(g)\nh = wrap(FunctionType(f.__code__, {}))")
+
+
 def test_scopes_that_arrive_by_another_road():
     passes("""
         from . import compat

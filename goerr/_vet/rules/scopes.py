@@ -50,19 +50,29 @@ def _may_have_scope(program: Program, node: ast.AST, frame: ast.AST) -> bool:
 
 
 def _may_give_a_scope(program: Program, decorator: ast.expr) -> bool:
-    meaning = program.names.resolve(program.names.callee(decorator))
+    callee = program.names.callee(decorator)
+    meaning = program.names.resolve(callee)
     if isinstance(meaning, (Def, ast.Lambda, ast.ClassDef)):
         return _decorates_by_hand(program, inside(meaning))
-    return isinstance(meaning, str) and meaning.startswith(LOST)
+    if isinstance(meaning, str):
+        return meaning.startswith(LOST)
+    if isinstance(cls := program.names.class_of(callee), ast.ClassDef):
+        return _decorates_by_hand(program, inside(cls))
+    while isinstance(callee, ast.Attribute):
+        callee = callee.value
+    # A parameter or a loop variable may hold any decorator, `gofunc` included.
+    return isinstance(program.names.resolve(callee), (ast.arg, ast.Name))
 
 
 def _is_passed_to_a_scope_giver(program: Program, function: Def) -> bool:
-    return any(
-        isinstance(call := parent(reference), ast.Call)
-        and reference is not call.func
-        and _may_give_a_scope(program, call.func)
-        for reference in program.references(function)
-    )
+    for reference in program.references(function):
+        holder = parent(reference)
+        if isinstance(holder, ast.Call):
+            if reference is not holder.func and _may_give_a_scope(program, holder.func):
+                return True
+        elif last_name(holder) == "__code__":  # Another function may be built from it.
+            return True
+    return False
 
 
 def _decorates_by_hand(program: Program, code: Namespace) -> bool:
@@ -77,7 +87,8 @@ def _decorates_by_hand(program: Program, code: Namespace) -> bool:
                     break
                 node, holder = holder, parent(holder)
             else:
-                if not isinstance(holder, (Def, ast.withitem)):
+                is_decorator = isinstance(holder, Def) and node in holder.decorator_list
+                if not (is_decorator or isinstance(holder, ast.withitem)):
                     return True
     return False
 

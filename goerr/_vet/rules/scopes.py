@@ -6,7 +6,7 @@ from goerr._vet.decorators import SCOPE_DECORATORS
 from goerr._vet.modules import LOST
 from goerr._vet.program import DEFERS, STARTS, VERBS, Problems, Program, open_items
 from goerr._vet.symbols import is_read
-from goerr._vet.tree import Def, Namespace, frame_of, inside, last_name, parent
+from goerr._vet.tree import Def, Function, Namespace, frame_of, inside, last_name, parent
 
 _SCOPE_MAKERS = frozenset({"gofunc", "boundary", "raise_as", "scope"})
 
@@ -52,7 +52,11 @@ def _may_have_scope(program: Program, node: ast.AST, frame: ast.AST) -> bool:
 def _may_give_a_scope(program: Program, decorator: ast.expr) -> bool:
     callee = program.names.callee(decorator)
     meaning = program.names.resolve(callee)
-    if isinstance(meaning, (Def, ast.Lambda, ast.ClassDef)):
+    if isinstance(meaning, Function):
+        defaults = filter(None, [*meaning.args.defaults, *meaning.args.kw_defaults])
+        if not SCOPE_DECORATORS.isdisjoint(map(program.names.applied, defaults)):
+            return True
+    if isinstance(meaning, (Function, ast.ClassDef)):
         return _decorates_by_hand(program, inside(meaning))
     if isinstance(meaning, str):
         return meaning.startswith(LOST)

@@ -82,12 +82,14 @@ def _free_names(closure: ast.AST) -> Iterator[ast.Name]:
 
 def _is_loop_variable(name: ast.Name, loop: ast.AST) -> bool:
     """Whether each turn has its own value: the loop's target, or a name that only it assigns."""
+    bindings = bindings_of(name)
+    if not bindings:
+        return False
     if isinstance(loop, (ast.For, ast.AsyncFor)):
         targets = mentions_between(name, start(loop.target), end(loop.target))
         if not all(map(is_read, targets)):
             return True
-    bindings = bindings_of(name)
-    return bool(bindings) and all(
+    return all(
         isinstance(binding, ast.Name) and contains(loop, binding) for binding in bindings
     )
 

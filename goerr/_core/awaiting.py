@@ -2,7 +2,7 @@
 
 The owner of an async scope calls `unwind` first, as most deferred calls need no await:
 
-    if unwind(scope, exception) or (scope.unfinished and await await_calls(scope, exception)):
+    if unwind(scope, exception) or (scope.paused_call and await await_calls(scope, exception)):
         raise
 """
 
@@ -30,7 +30,7 @@ async def await_calls(scope: Scope, exception: BaseException | None) -> bool:
     try:
         if type(exception) is GeneratorExit and _closes_coroutine(exception):
             _finish_without_waiting(scope)
-        while scope.unfinished is not None:
+        while scope.paused_call is not None:
             await _await_call(scope)
             if scope.calls or scope.exception is not None:
                 unwind(scope, None)
@@ -42,7 +42,7 @@ async def await_calls(scope: Scope, exception: BaseException | None) -> bool:
         raise
     except BaseException as interrupt:  # Ctrl-C has landed between two calls.
         begin_panic(scope, interrupt)
-        if scope.unfinished is None:
+        if scope.paused_call is None:
             unwind(scope, None)
         if await await_calls(scope, interrupt):
             raise
@@ -50,7 +50,7 @@ async def await_calls(scope: Scope, exception: BaseException | None) -> bool:
 
 
 async def _await_call(scope: Scope) -> None:
-    """Await the unfinished call. Meanwhile this frame is its `argp`."""
+    """Await the paused call. Meanwhile this frame is its `argp`."""
     latest, argp = scope.latest, None
     if latest is not None and latest is not handled_exception():
         try:
@@ -58,8 +58,8 @@ async def _await_call(scope: Scope) -> None:
         except BaseException:
             keep_handling(latest)
             return await _await_call(scope)
-    assert scope.unfinished is not None
-    fn, kind, site, awaitable = scope.unfinished
+    assert scope.paused_call is not None
+    fn, kind, site, awaitable = scope.paused_call
     try:
         if latest is not None or scope.returned_error is not None:
             g, argp = current_g(), _getframe()
@@ -68,7 +68,7 @@ async def _await_call(scope: Scope) -> None:
             if type(awaitable) is not CoroutineType or not code_flags(fn) & CO_COROUTINE:
                 awaitable = _indirectly(awaitable)
         try:
-            scope.unfinished = None
+            scope.paused_call = None
             result = await (awaitable if kind == ASYNC_EXIT else to_await(awaitable) or awaitable)
             if result is not None:
                 take_result(scope, fn, kind, result)
@@ -100,9 +100,9 @@ def _finish_without_waiting(scope: Scope) -> None:
     """Make the remaining calls of a scope that cannot suspend. One that tries is cut short."""
     abandoned = False
     while True:
-        if scope.unfinished is None:
+        if scope.paused_call is None:
             unwind(scope, None)
-        if scope.unfinished is None:
+        if scope.paused_call is None:
             scope.boundary = None  # It must not turn what follows into a result that nobody gets.
             return tell_closer(scope, abandoned)
         waiting = _await_call(scope)
@@ -114,7 +114,7 @@ def _finish_without_waiting(scope: Scope) -> None:
 
 def unwind_leftovers(scope: Scope, exception: BaseException | None) -> None:
     """Do what `exception`, an interrupt or `close()`, has kept the scope's owner from doing."""
-    if scope.calls or scope.unfinished:
+    if scope.calls or scope.paused_call:
         if exception is not None:
             begin_panic(scope, exception)
         _finish_without_waiting(scope)

@@ -202,8 +202,7 @@ def running_loop() -> AbstractEventLoop | None:
 def cancel_requests() -> int:
     """Count the current asyncio task's cancellations that no timeout has used up.
 
-    Every async scope starts with this, so it takes the quickest way to the task. Outside
-    an asyncio task the count has no meaning.
+    Every async scope starts with this, so it takes the quickest way to the task.
     """
     try:
         if _FINDS_TASKS_IN_C:
@@ -215,11 +214,11 @@ def cancel_requests() -> int:
             tasks = modules.get("asyncio.tasks")
             if tasks is None or not tasks._current_tasks:
                 return 0
-            try:  # 3.11 makes a system call to find the loop. A lone running task is ours.
-                (task,) = tasks._current_tasks.values()
-            except ValueError:
+            # 3.11 makes a system call to find this thread's loop, so try any busy one first.
+            (loop, task), *_ = tasks._current_tasks.copy().items()
+            if getattr(loop, "_thread_id", None) != threading.get_ident():
                 task = tasks.current_task()
-    except (AttributeError, RuntimeError):  # asyncio is half imported, or in another thread.
+    except (AttributeError, RuntimeError, ValueError):  # Half imported, or in another thread.
         return 0
     return 0 if task is None else task.cancelling()
 

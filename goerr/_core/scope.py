@@ -50,12 +50,12 @@ class Scope:
         "latest",
         "named",
         "outer",
+        "paused_call",
         "record",
         "recovered",
         "result",
         "returned_error",
         "stopped",
-        "unfinished",
     )
 
     def __init__(
@@ -75,18 +75,24 @@ class Scope:
         self.awaits = awaits
         self.result = result  # What the body returned.
         self.named = named
-        self.exception: BaseException | None = None  # What is unwinding the scope.
-        # Its record, with those that it aborted. A panic that comes alone needs none.
+
+        # What is unwinding the scope, and its record with those that it aborted. A panic that
+        # comes alone needs no record.
+        self.exception: BaseException | None = None
         self.record: PanicRecord | None = None
-        self.recovered = False  # `recover()` has given `exception` to the call that is running.
-        self.calls_directly = False  # That call is of a Python function, with no C in between.
-        self.latest: BaseException | None = None  # What last did, even if it was recovered.
-        self.stopped: BaseException | None = None  # The last failure that does not propagate.
-        self.returned_error: BaseException | None = None  # The last that was found in the result.
-        # A call that has been made and must be awaited: its function, kind, site and result.
-        self.unfinished: tuple[object, int, Site, Awaitable[object]] | None = None
+        # What later calls must still know once that has been recovered or suppressed.
+        self.latest: BaseException | None = None  # The last `exception`, for `sys.exception()`.
+        self.stopped: BaseException | None = None  # The failure to show the exit of an `enter`.
+        self.returned_error: BaseException | None = None  # The last error found in the result.
+
+        # About the call that is running.
+        self.recovered = False  # `recover()` has given it `exception`.
+        self.calls_directly = False  # It is a Python function, so it cannot be an eager task.
+        # Its function, kind, site and result, while that result has yet to be awaited.
+        self.paused_call: tuple[object, int, Site, Awaitable[object]] | None = None
+
         self.is_block = False
-        self.outer: Scope | ref[Scope] | None = None  # What a block hides of its frame's scopes.
+        self.outer: Scope | ref[Scope] | None = None  # The scope around a block, in its frame.
 
     def chain(self) -> PanicRecord | None:
         """Return the record of `exception`, which is made now if it had none."""

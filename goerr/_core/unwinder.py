@@ -57,7 +57,7 @@ awaiting_frames: dict[FrameType, G] = {}
 def unwind(scope: Scope, exception: BaseException | None) -> bool:
     """Pop and make every pending call. Report whether `exception` simply carries on.
 
-    In an async scope, stop at a call that must be awaited, and leave it in `unfinished`.
+    In an async scope, stop at a call that must be awaited, and leave it in `paused_call`.
     This frame is the calls' `argp`: `recover()` finds the scope by it.
     """
     try:
@@ -108,8 +108,8 @@ def unwind(scope: Scope, exception: BaseException | None) -> bool:
 
                     # See what it has done.
                     if result is not None:
-                        if scope.awaits and _is_unfinished(kind, result):
-                            scope.unfinished = fn, kind, site, result  # type: ignore[assignment]
+                        if scope.awaits and _needs_await(kind, result):
+                            scope.paused_call = fn, kind, site, result  # type: ignore[assignment]
                             return False
                         take_result(scope, fn, kind, result)
                     if latest is not None and scope.recovered:
@@ -136,7 +136,7 @@ def unwind(scope: Scope, exception: BaseException | None) -> bool:
     except _EXHAUSTED:
         raise
     except BaseException as interrupt:  # Ctrl-C has landed between two calls.
-        if scope.unfinished is not None:
+        if scope.paused_call is not None:
             begin_panic(scope, interrupt)
         elif unwind(scope, interrupt):
             raise
@@ -166,7 +166,7 @@ def _in_light_of_failure(
     return fn, args
 
 
-def _is_unfinished(kind: int, result: object) -> bool:
+def _needs_await(kind: int, result: object) -> bool:
     if kind >= EXIT:
         return kind == ASYNC_EXIT
     return type(result) is CoroutineType or must_await(result)

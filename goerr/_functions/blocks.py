@@ -63,7 +63,7 @@ class scope:
     ) -> bool | None:
         try:
             block: Scope = self._open  # type: ignore[assignment]
-            if unwind(block, exc) or (block.unfinished and await await_calls(block, exc)):
+            if unwind(block, exc) or (block.paused_call and await await_calls(block, exc)):
                 return False
         finally:
             self._end()
@@ -100,7 +100,7 @@ class scope:
         if block is None:
             return
         try:
-            if block.calls or (block.awaits and (block.unfinished or block.exception is not None)):
+            if block.calls or (block.awaits and (block.paused_call or block.exception is not None)):
                 unwind_leftovers(block, exception() or KeyboardInterrupt())
         finally:
             if block.outer is not None and is_open(block.outer):

@@ -36,16 +36,16 @@ def chain(fn: FunctionType, boundary: Boundary | None) -> FunctionType:
     """Return a wrapper of the same kind as `fn`."""
     flags = fn.__code__.co_flags
     wrap = _WRAPPERS[flags & CO_SUSPENDABLE]
-    home = SimpleNamespace(__kwdefaults__={"fn": fn})
+    home = SimpleNamespace(__kwdefaults__={"fn": fn})  # Where the wrapper finds `fn`.
     wrapper = wrap(home, boundary)
     code = _safe_in_loops(wrapper.__code__)
     if flags & CO_ITERABLE_COROUTINE:
         code = code.replace(co_flags=code.co_flags | CO_ITERABLE_COROUTINE)
     chained = FunctionType(code, fn.__globals__, fn.__name__, None, wrapper.__closure__)
     if not flags & CO_NESTED and wrapper.__closure__:
-        # IPython reloads a function by replacing its attributes, which leaves a closure as it
-        # was. So a function that a module keeps is its own home. That is a reference cycle,
-        # which would keep the variables of a nested one alive.
+        # IPython reloads a function by replacing its attributes, but cannot replace a closure.
+        # So the wrapper of a module's function keeps `fn` in an attribute of its own. A nested
+        # one does not, as that reference cycle would keep its parent's variables alive.
         chained.__kwdefaults__ = home.__kwdefaults__
         wrapper.__closure__[code.co_freevars.index("home")].cell_contents = chained
     return chained
@@ -103,11 +103,11 @@ def _wrap_coroutine(
                 store(scope, scope.named)
         except anything as exception:
             if unwind(scope, exception) or (
-                scope.unfinished and await await_calls(scope, exception)
+                scope.paused_call and await await_calls(scope, exception)
             ):
                 raise
         else:
-            if scope.calls and not unwind(scope, None) and scope.unfinished:
+            if scope.calls and not unwind(scope, None) and scope.paused_call:
                 await await_calls(scope, None)
         finally:
             finish(scope, key)
@@ -125,12 +125,8 @@ def _wrap_generator(
     home: SimpleNamespace, boundary: Boundary | None
 ) -> Callable[..., Generator[object, object, object]]:
     new_scope, store, finish, forward = _parked_scope, store_result, _finish, _forward
-    unwind, outcome, anything, stop = (
-        unwinder.unwind,
-        unwinder.outcome,
-        BaseException,
-        StopIteration,
-    )
+    unwind, outcome, anything = unwinder.unwind, unwinder.outcome, BaseException
+    stop = StopIteration
 
     def gofunc_wrapper(*args: object, **kwargs: object) -> Generator[object, object, object]:
         __tracebackhide__ = True
@@ -202,11 +198,11 @@ def _wrap_async_generator(
                 scope.named._value = None
         except anything as exception:
             if unwind(scope, exception) or (
-                scope.unfinished and await await_calls(scope, exception)
+                scope.paused_call and await await_calls(scope, exception)
             ):
                 raise
         else:
-            if scope.calls and not unwind(scope, None) and scope.unfinished:
+            if scope.calls and not unwind(scope, None) and scope.paused_call:
                 await await_calls(scope, None)
         finally:
             finish(scope, key)
@@ -238,7 +234,7 @@ def _forward(thrown: BaseException, scope: Scope) -> BaseException:
 
 def _finish(scope: Scope, key: int = 0) -> None:
     try:
-        if scope.calls or scope.unfinished or scope.exception is not None:
+        if scope.calls or scope.paused_call or scope.exception is not None:
             awaiting.unwind_leftovers(scope, sys.exception())
     finally:
         parked.pop(key, None)

@@ -11,6 +11,7 @@ import pytest
 import trio
 
 from goerr import Goexit, defer, goexit, gofunc, panic, recover
+from goerr._core.cpython import cancel_requests
 from goerr.runtime import getg, stack
 from tests.core.forms import in_scopes
 
@@ -198,3 +199,13 @@ async def test_goexit_in_a_foreign_task_reaches_whoever_waits():
 
     with pytest.raises(Goexit):
         await asyncio.create_task(exits())
+
+
+async def test_a_thread_does_not_count_the_cancellations_of_another_threads_task():
+    task = asyncio.current_task()
+    task.cancel()
+    with ThreadPoolExecutor() as pool:
+        counts = cancel_requests(), pool.submit(cancel_requests).result()
+    with pytest.raises(asyncio.CancelledError):
+        await asyncio.sleep(0)
+    assert (counts, task.uncancel()) == ((1, 0), 0)

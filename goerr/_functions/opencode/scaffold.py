@@ -234,7 +234,7 @@ class _Writer:
         return f"{test} and {convert}:\n    try: return @value\n    finally: {self._forget()}"
 
     def _unwind(self, exception: str) -> str:
-        rest = f" or (@scope.unfinished and await $await_calls(@scope, {exception}))"
+        rest = f" or (@scope.paused_call and await $await_calls(@scope, {exception}))"
         return f"$unwind(@scope, {exception}){rest * self._is_async}"
 
     def _no_calls(self) -> str:

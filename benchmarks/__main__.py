@@ -1,16 +1,16 @@
-"""Print every table of docs/performance.md. `--chart FILE` also draws the first."""
+"""Print every table of docs/performance.md. `--chart FILE` also draws the first two."""
 
 import argparse
 import platform
 
-from benchmarks import decoration, defers, goroutines, interrupts
+from benchmarks import channels, decoration, defers, goroutines, interrupts
 
 
 def draw(rows, file):
     import matplotlib.pyplot as plt
 
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "goerr"})
-    figure, axes = plt.subplots(figsize=(8, 4.2), layout="constrained")
+    figure, axes = plt.subplots(figsize=(8, 8), layout="constrained")
     titles = [row.title.replace("`", "") for row in rows]
     bars = axes.barh(titles, [row.speedup for row in rows], color="#00add8")
     axes.bar_label(bars, fmt="%.1f", padding=3)
@@ -29,6 +29,6 @@ print(f"Python {platform.python_version()}\n")
 rows = defers.report()
 if chart:
     draw(rows, chart)
-for part in (decoration, goroutines, interrupts):
+for part in (decoration, goroutines, channels, interrupts):
     print()
     part.report()

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from unittest import mock
 
 from benchmarks.panics import PANICS
+from benchmarks.program import Transfers
 from benchmarks.timing import best_times
 from benchmarks.workloads import WORKLOADS, Item
 from goerr import gofunc
@@ -19,6 +20,7 @@ PEERS = ("ExitStack", "AsyncExitStack", "deferral", "deferrer", "quattro", "retu
 
 class Row(NamedTuple):
     title: str
+    aim: float | None  # The least that `speedup` should be.
     by_hand: float
     goerr: float
     chained: float | None
@@ -44,15 +46,22 @@ def measure(workload):
         contenders["goerr"] = on_path(decorator, workload.goerr, True)
         contenders["chained"] = on_path(decorator, workload.goerr, False)
     contenders |= {name: getattr(workload, name) for name in PEERS if hasattr(workload, name)}
+    if hasattr(workload, "driver"):
+        contenders = {name: workload.driver(fn) for name, fn in contenders.items()}
     times = best_times(contenders, Item(), *getattr(workload, "arguments", ()))
     own = times.pop("by hand"), times.pop("goerr"), times.pop("chained", None)
-    return Row(workload.title, *own, *min(times.items(), key=lambda peer: peer[1]))
+    return Row(
+        workload.title,
+        vars(workload).get("aim"),
+        *own,
+        *min(times.items(), key=lambda peer: peer[1]),
+    )
 
 
 def print_table(workloads):
     """Print the table, and return its rows."""
-    print("| workload | by hand | goerr | chained | fastest peer | times as fast | chained |")
-    print("|---|--:|--:|--:|---|--:|--:|")
+    print("| workload | by hand | goerr | chained | fastest peer | times as fast | aim | chained |")
+    print("|---|--:|--:|--:|---|--:|--:|--:|")
     rows = []
     for row in map(measure, workloads):
         chained = (
@@ -62,7 +71,8 @@ def print_table(workloads):
         )
         print(
             f"| {row.title} | {row.by_hand:,.0f} | {row.goerr:,.0f} | {chained[0]} "
-            f"| {row.peer} {row.peer_time:,.0f} | **{row.speedup:.2f}** | {chained[1]} |"
+            f"| {row.peer} {row.peer_time:,.0f} | **{row.speedup:.2f}** "
+            f"| {row.aim or ''} | {chained[1]} |"
         )
         rows.append(row)
     return rows
@@ -71,7 +81,7 @@ def print_table(workloads):
 def report(word=""):
     """Print the tables, and return their rows."""
     rows = []
-    for workloads in (WORKLOADS, PANICS):
+    for workloads in ((*WORKLOADS, Transfers), PANICS):
         rows += print_table([workload for workload in workloads if word in workload.title])
         print()
     return rows

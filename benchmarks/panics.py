@@ -8,11 +8,20 @@ from contextlib import AsyncExitStack, ExitStack
 from returns.result import safe
 
 from benchmarks.workloads import LOCK, awaits, takes
-from goerr import boundary, defer, defer_on_raise, enter, recover, scope
+from goerr import boundary, catch, defer, defer_on_raise, enter, raise_as, recover, scope
+
+
+class Refused(ValueError):
+    pass
+
+
+def refuse(kind, error, traceback):
+    raise Refused(str(error)) from error
 
 
 class Recover:
     title = "raise and recover"
+    aim = 1.2
 
     def by_hand(item):
         try:
@@ -39,6 +48,7 @@ class Recover:
 
 class PassesDefer:
     title = "a panic passes `defer`"
+    aim = 1.2
 
     def by_hand(item):
         try:
@@ -58,6 +68,7 @@ class PassesDefer:
 
 class PassesRollback:
     title = "a panic passes `defer_on_raise`"
+    aim = 1.2
 
     by_hand = PassesDefer.by_hand
     ExitStack = PassesDefer.ExitStack
@@ -69,6 +80,7 @@ class PassesRollback:
 
 class PassesEnter:
     title = "a panic passes `enter(lock)`"
+    aim = 1.2
 
     def by_hand(item):
         with LOCK:
@@ -86,6 +98,7 @@ class PassesEnter:
 
 class AsyncRecover:
     title = "raise and recover, in a coroutine"
+    aim = 1.2
 
     async def by_hand(item):
         try:
@@ -112,6 +125,7 @@ class AsyncRecover:
 
 class AsyncPassesDefer:
     title = "a panic passes `defer`, in a coroutine"
+    aim = 1.2
 
     async def by_hand(item):
         try:
@@ -131,6 +145,7 @@ class AsyncPassesDefer:
 
 class AsyncPassesRollback(AsyncPassesDefer):
     title = "a panic passes `defer_on_raise`, in a coroutine"
+    aim = 1.2
 
     async def goerr(item):
         defer_on_raise(takes, item)
@@ -139,6 +154,7 @@ class AsyncPassesRollback(AsyncPassesDefer):
 
 class AsyncPassesEnter:
     title = "a panic passes `enter(lock)`, in a coroutine"
+    aim = 1.2
 
     async def by_hand(item):
         with LOCK:
@@ -156,6 +172,7 @@ class AsyncPassesEnter:
 
 class PassesAwait:
     title = "a panic passes an awaited defer"
+    aim = 1.2
 
     async def by_hand(item):
         try:
@@ -175,6 +192,7 @@ class PassesAwait:
 
 class PassesBlock:
     title, decorator = "a panic passes a block", None
+    aim = 0.8
 
     by_hand = PassesDefer.by_hand
     ExitStack = PassesDefer.ExitStack
@@ -202,8 +220,36 @@ class FailingBoundary:
         raise ValueError("boom")
 
 
+class FailingCatch:
+    title, decorator = "`catch` converts a panic", None
+
+    by_hand = FailingBoundary.by_hand
+    returns = FailingBoundary.returns
+
+    def goerr(item):
+        return catch(FailingBoundary.goerr, item)
+
+
+class RaiseAs:
+    title, decorator = "`@raise_as` converts a panic", raise_as(Refused)
+
+    def by_hand(item):
+        try:
+            raise KeyError("boom")
+        except Exception as error:
+            raise Refused(str(error)) from error
+
+    def goerr(item):
+        raise KeyError("boom")
+
+    def ExitStack(item):
+        with ExitStack() as stack:
+            stack.push(refuse)
+            raise KeyError("boom")
+
+
 PANICS = (
     *(Recover, PassesDefer, PassesRollback, PassesEnter),
     *(AsyncRecover, AsyncPassesDefer, AsyncPassesRollback, AsyncPassesEnter, PassesAwait),
-    *(PassesBlock, FailingBoundary),
+    *(PassesBlock, FailingBoundary, FailingCatch, RaiseAs),
 )

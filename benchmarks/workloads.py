@@ -61,6 +61,7 @@ async def awaits(value):
 
 class OneDefer:
     title = "one defer"
+    aim = 8.5
 
     def by_hand(item):
         try:
@@ -114,6 +115,7 @@ class Close:
 
 class ThreeDefers:
     title = "three defers"
+    aim = 5.5
 
     def by_hand(item):
         try:
@@ -188,6 +190,7 @@ class Rollback:
 
 class Coroutine:
     title = "a coroutine with an awaited defer"
+    aim = 4
 
     async def by_hand(item):
         try:
@@ -232,6 +235,7 @@ class AwaitingCoroutine:
 
 class Generator:
     title = "a short generator"
+    aim = 4
 
     def by_hand(item):
         try:
@@ -257,6 +261,7 @@ class Generator:
 
 class Loop:
     title = "100 defers in a loop"
+    aim = 2
 
     def by_hand(item, count=100):
         pending = []
@@ -293,6 +298,7 @@ class ShortLoop(Loop):
 
 class Lock:
     title = "`enter(lock)`"
+    aim = 3
 
     def by_hand(item):
         with LOCK:
@@ -344,6 +350,7 @@ class AsyncManager:
 
 class Handler:
     title = "`named_result` and an unused handler"
+    aim = 4
 
     def by_hand(item):
         try:
@@ -378,6 +385,7 @@ class Handler:
 
 class Boundary:
     title, decorator = "`@boundary`", boundary
+    aim = 4
 
     def by_hand(item):
         try:
@@ -414,6 +422,7 @@ _safely_takes = safe(takes)
 
 class Block:
     title, decorator = "a `scope()` block", None
+    aim = 1
 
     by_hand = OneDefer.by_hand
     ExitStack = OneDefer.ExitStack
@@ -426,6 +435,7 @@ class Block:
 
 class AsyncBlock:
     title, decorator = "an `async with scope()` block", None
+    aim = 1
 
     by_hand = Coroutine.by_hand
     AsyncExitStack = Coroutine.AsyncExitStack

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Never, ParamSpec, Protocol, TypeAlias, TypeV
 from goerr._core.call_results import is_awaitable
 from goerr._core.callables import code_flags, reject_uncallable, target_of
 from goerr._core.cpython import cancel_requests
+from goerr._core.endings import failure_of_lone_panic
 from goerr._core.exceptions import UsageError, error_tree, panic_value, safe_text
 from goerr._core.frames import CO_ASYNC_GENERATOR, CO_GENERATOR, caller_name, name_of
 from goerr._core.panics import panic
@@ -171,11 +172,14 @@ def catch(fn: Callable[P, T | Exception], /, *args: P.args, **kwargs: P.kwargs) 
                 "async. Write `await catch_async(fn, arg)`."
             )
     except Exception as exception:
+        if (value := failure_of_lone_panic(_CATCH_ALL, exception)) is not None:
+            return value  # type: ignore[return-value]
         if unwind(caught := Scope([], None, _CATCH_ALL), exception):
             raise
     else:
-        return cast("Result[T]", as_pair(value, Failure))
+        return as_pair(value, Failure)  # type: ignore[return-value]
     finally:
+        value = None
         del fn, args, kwargs  # The traceback holds this frame, and would show them.
     return cast("Result[T]", outcome(caught))
 

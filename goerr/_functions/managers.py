@@ -3,7 +3,7 @@
 from _thread import LockType, RLock
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
-from types import FunctionType, MethodType
+from types import FunctionType, MethodDescriptorType, MethodType
 from typing import Any, NoReturn, TypeVar
 
 from goerr._core.cpython import call_uninterrupted
@@ -14,6 +14,7 @@ T = TypeVar("T")
 
 # These have no attributes of their own, so on them the usual lookup is that of `with`.
 _LOCKS = frozenset({LockType, RLock})
+_PLAIN_METHODS = (FunctionType, MethodDescriptorType)
 
 
 def entered(manager: AbstractContextManager[T, Any]) -> tuple[T, Callable[..., object]]:
@@ -23,7 +24,7 @@ def entered(manager: AbstractContextManager[T, Any]) -> tuple[T, Callable[..., o
             leave = manager.__exit__
             return call_uninterrupted[manager.__enter__], leave
         enter, leave = _special_methods(manager, "__enter__", "__exit__")
-        return enter() if type(enter) is MethodType else call_uninterrupted[enter], leave
+        return call_uninterrupted[enter], leave
     except BaseException:
         manager = enter = leave = None  # type: ignore[assignment]  # See `verbs`.
         raise
@@ -42,12 +43,14 @@ async def entered_async(
 
 
 def _special_methods(manager: object, enter: str, leave: str) -> tuple[Any, Any]:
-    """Most classes define both methods themselves, as plain functions, which is quick to see."""
-    own = type(manager).__dict__
-    if enter in own and leave in own:
-        first, second = own[enter], own[leave]
-        if type(first) is type(second) is FunctionType:
-            return MethodType(first, manager), MethodType(second, manager)
+    """Most managers get both methods from one class, and as plain ones, which is quick to see."""
+    for cls in type(manager).__mro__:
+        own = cls.__dict__
+        if enter in own or leave in own:
+            first, second = own.get(enter), own.get(leave)
+            if type(first) in _PLAIN_METHODS and type(second) is type(first):
+                return MethodType(first, manager), MethodType(second, manager)  # type: ignore[arg-type]
+            break
     return _special_method(manager, enter), _special_method(manager, leave)
 
 

@@ -8,7 +8,7 @@ from goerr._core.raising import entry_at_line, is_carrier, set_traceback
 
 # The kinds of call, by verb: `defer`, `defer_on_raise`, `enter`, `enter_async`.
 ALWAYS, ON_RAISE, EXIT, ASYNC_EXIT = range(1, 5)
-# `defer(fn, x)` in open-coded code. Its `args` is `x` itself, which saves a third of its time.
+# `defer(fn, x)` in open-coded code. Its `args` is `x` itself, which is quicker than a tuple.
 WITH_ONE_ARGUMENT = 0
 NO_EXCEPTION = (None, None, None)
 
@@ -16,7 +16,7 @@ NO_EXCEPTION = (None, None, None)
 # finding the line from that is slow. Open-coded code knows only the line, and gives minus it.
 Site: TypeAlias = int
 
-# Function, arguments, keywords, kind and site. An object would take four times as long to make.
+# Function, arguments, keywords, kind and site. A tuple is much quicker to make than an object.
 Call: TypeAlias = tuple[Callable[..., object], Any, dict[str, object] | None, int, Site]
 
 

@@ -84,7 +84,7 @@ def _take_chain(exception: BaseException, g: G | None) -> PanicRecord | None:
         if cargo and cargo["g"]() is (g or current_g()):
             record = cargo["record"]
     if type(exception) is Error and exception._carried:
-        record = exception._carried.pop(g or current_g(), None)
+        record = exception._carried.pop(g or current_g(), record)
         if entry is not None and not is_carrier(entry) and _is_own_raise(exception, entry):
             return None
     return record
@@ -97,6 +97,6 @@ def _is_own_raise(sentinel: Error, raised: TracebackType) -> bool:
     """
     entries = list(traceback_entries(sentinel))
     if not entries or any(map(is_carrier, entries)):
-        return bool(entries)
+        return bool(entries)  # If our carrier is still there, nobody has cleared anything.
     head = entries[0].tb_frame
     return head in outward(_getframe()) and head in outward(raised.tb_frame)

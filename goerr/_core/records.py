@@ -30,7 +30,8 @@ class PanicRecord:
     def __init__(self, exception: BaseException, link: PanicRecord | None) -> None:
         self.exception = exception
         self.link = link
-        # Its `__context__` once that leads to an older error, as raising it again overwrites that.
+        # The exception's `__context__`, if that leads to an older error. Python overwrites it
+        # when the same exception is raised again, and `abort` then puts it back.
         self.context: BaseException | None = None
         self.recovered = False
         # An error that this interrupt keeps from reaching anyone: one that a function was
@@ -90,10 +91,12 @@ def abort(newer: PanicRecord, older: PanicRecord) -> None:
     by `throw`, and when an exception is raised again, it forgets its earlier context.
     """
     top, bottom = _take_index(newer), _take_index(older)
-    *_, last = newer if top.oldest.exception is _SAME else (top.oldest,)
-    last.link = older
-    if not has_in_context(last.exception, older.exception):
+    if top.oldest.exception is _SAME:
+        list(newer)  # Iterating gives each record its exception back.
+    top.oldest.link = older
+    if not has_in_context(top.oldest.exception, older.exception):
         link_contexts([newer.exception, older.exception])
+    # Merging the smaller into the larger keeps a long chain from taking quadratic time.
     smaller, larger = sorted((top.contexts, bottom.contexts), key=len)
     for repeated in filter(larger.__contains__, smaller):
         if (forgotten := bottom.contexts[repeated]) is not None:

@@ -25,7 +25,7 @@ from goerr._functions.managers import entered, entered_async
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_END = sys.maxsize
+_END = sys.maxsize  # `calls[_END:] = [call]` appends without calling anything.
 
 
 def defer(fn: Callable[P, object], /, *args: P.args, **kwargs: P.kwargs) -> Any:

@@ -89,9 +89,7 @@ def _is_loop_variable(name: ast.Name, loop: ast.AST) -> bool:
         targets = mentions_between(name, start(loop.target), end(loop.target))
         if not all(map(is_read, targets)):
             return True
-    return all(
-        isinstance(binding, ast.Name) and contains(loop, binding) for binding in bindings
-    )
+    return all(isinstance(binding, ast.Name) and contains(loop, binding) for binding in bindings)
 
 
 def _has_an_exit(program: Program, loop: ast.AST) -> bool:

@@ -83,9 +83,11 @@ def test_memory_is_flat_also_when_the_first_item_is_the_slowest():
         return bytes(1000)
 
     def peak(count):
-        tracemalloc.start()
         try:
             with Group(limit=4) as group:
+                # Start the threads first. On a free-threaded build each can take 256 KiB.
+                list(group.map(threading.Barrier(4).wait, [PATIENCE] * 4))
+                tracemalloc.start()
                 assert sum(map(len, group.map(work, range(count)))) == count * 1000
             return tracemalloc.get_traced_memory()[1]
         finally:

@@ -28,8 +28,8 @@ def show_site(exception: BaseException, frame: FrameType, site: Site) -> None:
     if site < 0:
         set_traceback(exception, entry_at_line(entry, frame, -site))
     else:
-        lines = (line for _, end, line in frame.f_code.co_lines() if site < end)
-        set_traceback(exception, TracebackType(entry, frame, site, next(lines) or 0))
+        (line,) = [line for start, end, line in frame.f_code.co_lines() if start <= site < end]
+        set_traceback(exception, TracebackType(entry, frame, site, line or 0))
 
 
 def _is_unwinders(entry: TracebackType) -> bool:

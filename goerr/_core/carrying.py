@@ -68,18 +68,20 @@ def record_for(
 
 def _take_chain(exception: BaseException, g: G | None) -> PanicRecord | None:
     """Return the chain that `exception` carries, unless it has been caught since."""
-    outer, entry = None, exception.__traceback__
+    above: list[TracebackType] = []
+    entry = exception.__traceback__
     while entry is not None and not is_carrier(entry):
-        if is_raise_statement(entry) or (outer is not None and outer.tb_frame is entry.tb_frame):
+        if is_raise_statement(entry) or (above and above[-1].tb_frame is entry.tb_frame):
             break  # It was raised anew here, so whatever lies below is from an earlier raise.
-        outer, entry = entry, entry.tb_next
+        above.append(entry)
+        entry = entry.tb_next
 
     record: PanicRecord | None = None
     if entry is not None and is_carrier(entry):
-        if outer is None:
-            set_traceback(exception, entry.tb_next)
-        else:
-            outer.tb_next = entry.tb_next
+        rest = entry.tb_next
+        for outer in reversed(above):  # Copies, since assigning `tb_next` walks all the rest.
+            rest = TracebackType(rest, outer.tb_frame, outer.tb_lasti, outer.tb_lineno)
+        set_traceback(exception, rest)
         cargo = entry.tb_frame.f_locals  # Empty after `traceback.clear_frames`.
         if cargo and cargo["g"]() is (g or current_g()):
             record = cargo["record"]

@@ -56,8 +56,11 @@ def entry_at_line(inner: TracebackType | None, frame: FrameType, line: int) -> T
 
     It names an instruction of that line too, as Django's error page fails on one that does not.
     """
-    offsets = (start for start, _, number in frame.f_code.co_lines() if number == line)
-    return TracebackType(inner, frame, next(offsets, 0), line)
+    # Not `next` of a generator. Dropping that raises, which takes long in a long chain.
+    for offset, _, number in frame.f_code.co_lines():
+        if number == line:
+            return TracebackType(inner, frame, offset, line)
+    return TracebackType(inner, frame, 0, line)
 
 
 def aborted_panics(record: object, g: object) -> Generator[None, None, None]:

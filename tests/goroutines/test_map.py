@@ -93,7 +93,8 @@ def test_memory_is_flat_also_when_the_first_item_is_the_slowest():
         finally:
             tracemalloc.stop()
 
-    assert peak(3000) < peak(100) + 100_000  # Holding every result would take 3,000,000.
+    # The short run is long enough to fill the queue of memory that such a build frees late.
+    assert peak(5000) < peak(2000) + 100_000  # Holding every result would take 3,000,000 more.
 
 
 async def test_one_map_can_feed_another_and_a_channel_can_feed_a_map():

@@ -65,7 +65,7 @@ class Program:
         self.unawaited_pairs: list[ast.Call] = []
         self.deferrals: list[Deferral] = []
         self._uses: dict[str, list[Use]] = {}
-        self._verbs_by_frame: set[tuple[str, ast.AST]] = set()
+        self._callers: dict[str, set[ast.AST]] = {}
         self._handed_on: dict[tuple[Def, tuple[str, ...]], bool] = {}
         self._scopes: dict[ast.AST, ast.AST | None] = {}
         for namespace in tree.namespaces:
@@ -79,7 +79,8 @@ class Program:
     def uses(self, *names: str) -> list[Use]:
         found: list[Use] = []
         for name in names:
-            found += self._uses.get(name, ())
+            if name in self._uses:
+                found += self._uses[name]
         return found
 
     def scope_of(self, node: ast.AST) -> ast.AST | None:
@@ -111,7 +112,9 @@ class Program:
         """Whether a function, of any module, itself calls goerr's `verb`."""
         namespace = inside(function)
         if namespace.tree is self.tree:
-            return (verb, function) in self._verbs_by_frame
+            if verb not in self._callers:
+                self._callers[verb] = {frame_of(use.node) for use in self.uses(verb)}
+            return function in self._callers[verb]
         # The text is searched first, as resolving a call may load yet another module.
         return verb in namespace.tree.source and any(
             self.names.qualified(call.func) == f"goerr.{verb}" for call in namespace.all(ast.Call)
@@ -201,7 +204,6 @@ class Program:
         name = qualified.removeprefix("goerr.")
         use = Use(name, node, subject)
         self._uses.setdefault(name, []).append(use)
-        self._verbs_by_frame.add((name, frame_of(node)))
         if subject is None:
             return
         if name in DEFERS:

@@ -94,17 +94,24 @@ def is_certain(binding: ast.AST, bindings: list[ast.AST], use: ast.Name | None) 
 
 def mentions(namespace: Namespace, name: str) -> list[ast.Name]:
     """Every read and write, closures included, of the variable `name`, in source order."""
-    return _by_spelling(home_of(namespace, name)).get(name, [])
+    return _mentions(home_of(namespace, name), name)
 
 
 @once_per_file
-def _by_spelling(home: Namespace) -> dict[str, list[ast.Name]]:
-    found = list(home.names)
-    for inner in home.within()[1:]:
-        found += [node for node in inner.names if home_of(inner, node.id) is home]
+def _mentions(home: Namespace, name: str) -> list[ast.Name]:
+    found = []
+    for node in _by_spelling(home).get(name, ()):
+        if (here := owner(node)) is home or home_of(here, name) is home:
+            found.append(node)
+    return sorted(found, key=start)
+
+
+@once_per_file
+def _by_spelling(outermost: Namespace) -> dict[str, list[ast.Name]]:
     by_spelling: dict[str, list[ast.Name]] = {}
-    for node in sorted(found, key=start):
-        by_spelling.setdefault(node.id, []).append(node)
+    for namespace in outermost.within():
+        for node in namespace.names:
+            by_spelling.setdefault(node.id, []).append(node)
     return by_spelling
 
 

@@ -81,7 +81,8 @@ class Tree:
         found: list[_Node] = []
         for namespace in self.namespaces:
             for kind in kinds:
-                found += namespace.by_kind.get(kind, ())
+                if kind in namespace.by_kind:
+                    found += namespace.by_kind[kind]
         return found
 
 

@@ -61,7 +61,7 @@ def unwind(scope: Scope, exception: BaseException | None) -> bool:
     This frame is the calls' `argp`: `recover()` finds the scope by it.
     """
     try:
-        calls, argp = scope.calls, None
+        calls, argp, stuck_at = scope.calls, None, None
         if exception is not None:
             is_first = scope.latest is None and scope.result is UNFINISHED
             try:
@@ -73,7 +73,7 @@ def unwind(scope: Scope, exception: BaseException | None) -> bool:
                 scope.exception = scope.latest = exception
         try:
             while calls:
-                fn, args, kw, kind, site = call = calls[-1]
+                fn, args, kw, kind, site = calls[-1]
 
                 # If the scope has failed, let `recover()` and the call know.
                 if (latest := scope.latest) is not None:
@@ -118,15 +118,16 @@ def unwind(scope: Scope, exception: BaseException | None) -> bool:
                     try:
                         call_failed(scope, site, failure)
                     except _EXHAUSTED:
-                        if calls and calls[-1] is call:
-                            raise  # It could not even be made, so trying again is no use.
+                        if len(calls) == stuck_at:
+                            raise  # The call cannot even be made, so trying again is no use.
+                        stuck_at = len(calls)
                         scope.exception = scope.latest = failure
                         scope.record, scope.recovered = None, False
         finally:
             if argp is not None:
                 panics.pop(argp, None)
             # A call's traceback leads back to this frame, which must keep and show nothing.
-            call = fn = args = kw = result = argp = latest = None  # type: ignore[assignment]
+            fn = args = kw = result = argp = latest = None  # type: ignore[assignment]
 
         if scope.exception is None:
             return False

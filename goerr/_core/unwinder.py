@@ -72,47 +72,48 @@ def unwind(scope: Scope, exception: BaseException | None) -> bool:
             except _EXHAUSTED:  # The calls matter more than the records.
                 scope.exception = scope.latest = exception
         try:
+            latest = scope.latest
             while calls:
                 fn, args, kw, kind, site = calls[-1]
-
-                # If the scope has failed, let `recover()` and the call know.
-                if (latest := scope.latest) is not None:
-                    scope.calls_directly = type(fn) is FunctionType
-                    if argp is None:
-                        try:
-                            panics, argp = thread_g()._panic, _getframe()
-                            panics[argp] = scope
-                        except _EXHAUSTED:
-                            _goerr_scope = scope.exception  # See `_LAST_RESORT`.
-                if kind and (  # Only `WITH_ONE_ARGUMENT` is false.
-                    kind >= EXIT
-                    or (kind == ON_RAISE and latest is None)
-                    or (type(fn) is MethodType and hasattr(fn.__func__, AFTER_FAILURE))
-                ):
-                    fn, args = _in_light_of_failure(scope, fn, args, kind)
-
-                # Pop it and make it. Between two lines a debugger or coverage tool runs Python
-                # code, where Ctrl-C can land. On one line, no call is popped but not made.
                 try:
-                    if latest is not exception and latest is not None and latest is not handled():
-                        args = args if kind else (args,)
-                        try:
-                            throw(latest)  # It is the only way to set `sys.exception()`.
-                        except BaseException:
-                            keep_handling(latest)
-                            del calls[-1]; result = fn(*args, **kw or {})  # fmt: skip
-                    elif not kind:
-                        del calls[-1]; result = fn(args)  # fmt: skip
+                    # Between two lines a debugger or coverage tool runs Python code, where Ctrl-C
+                    # can land. With the pop and the call on one line, no call is lost that way.
+                    if latest is None and not kind:  # `WITH_ONE_ARGUMENT`, and nothing has failed.
+                        del calls[-1]; value = fn(args)  # fmt: skip
+                        if value is None:
+                            continue
                     else:
-                        del calls[-1]; result = fn(*args, **kw) if kw else fn(*args)  # fmt: skip
+                        if latest is not None:  # Let `recover()` find the scope.
+                            scope.calls_directly = type(fn) is FunctionType
+                            if argp is None:
+                                try:
+                                    panics, argp = thread_g()._panic, _getframe()
+                                    panics[argp] = scope
+                                except _EXHAUSTED:
+                                    _goerr_scope = scope.exception  # See `_LAST_RESORT`.
+                        if not kind:
+                            args = (args,)
+                        elif (
+                            kind >= EXIT
+                            or (kind == ON_RAISE and latest is None)
+                            or (type(fn) is MethodType and hasattr(fn.__func__, AFTER_FAILURE))
+                        ):
+                            fn, args = _in_light_of_failure(scope, fn, args, kind)
+                        if latest is exception or latest is None or latest is handled():
+                            del calls[-1]; value = fn(*args, **kw) if kw else fn(*args)  # fmt: skip
+                        else:
+                            try:
+                                throw(latest)  # It is the only way to set `sys.exception()`.
+                            except BaseException:
+                                keep_handling(latest)
+                                del calls[-1]; value = fn(*args, **kw or {})  # fmt: skip
 
-                    # See what it has done.
-                    if result is not None:
-                        if scope.awaits and _needs_await(kind, result):
-                            scope.paused_call = fn, kind, site, result  # type: ignore[assignment]
+                    if value is not None:
+                        if scope.awaits and _needs_await(kind, value):
+                            scope.paused_call = fn, kind, site, value  # type: ignore[assignment]
                             return False
-                        take_result(scope, fn, kind, result)
-                    if latest is not None and scope.recovered:
+                        take_result(scope, fn, kind, value)
+                    if scope.recovered:
                         after_recover(scope)
                 except BaseException as failure:
                     try:
@@ -123,11 +124,12 @@ def unwind(scope: Scope, exception: BaseException | None) -> bool:
                         stuck_at = len(calls)
                         scope.exception = scope.latest = failure
                         scope.record, scope.recovered = None, False
+                latest = scope.latest
         finally:
             if argp is not None:
                 panics.pop(argp, None)
             # A call's traceback leads back to this frame, which must keep and show nothing.
-            fn = args = kw = result = argp = latest = None  # type: ignore[assignment]
+            fn = args = kw = value = argp = latest = None  # type: ignore[assignment]
 
         if scope.exception is None:
             return False

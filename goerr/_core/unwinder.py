@@ -87,8 +87,8 @@ def unwind(scope: Scope, exception: BaseException | None) -> bool:
                             scope.calls_directly = type(fn) is FunctionType
                             if argp is None:
                                 try:
-                                    panics, argp = thread_g()._panic, _getframe()
-                                    panics[argp] = scope
+                                    panics = thread_g()._panic
+                                    panics[argp := _getframe()] = scope
                                 except _EXHAUSTED:
                                     _goerr_scope = scope.exception  # See `_LAST_RESORT`.
                         if not kind:

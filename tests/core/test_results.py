@@ -225,7 +225,7 @@ def test_an_async_generator_has_no_other_way_to_end():
     seen = []
 
     @ASYNC_GENERATOR
-    def work():
+    def work():  # noqa: GE007
         n = named_result(0)
         defer(lambda: seen.append(n.value))
         n.value += 1

@@ -214,11 +214,14 @@ def cancel_requests() -> int:
             tasks = modules.get("asyncio.tasks")
             if tasks is None or not tasks._current_tasks:
                 return 0
-            # 3.11 makes a system call to find this thread's loop, so try any busy one first.
-            (loop, task), *_ = tasks._current_tasks.copy().items()
-            if getattr(loop, "_thread_id", None) != threading.get_ident():
+            try:  # 3.11 makes a system call to find this thread's loop. There is usually one.
+                ((loop, task),) = tasks._current_tasks.items()
+                is_ours = loop._thread_id == threading.get_ident()
+            except (AttributeError, ValueError):
+                is_ours = False
+            if not is_ours:
                 task = tasks.current_task()
-    except (AttributeError, RuntimeError, ValueError):  # Half imported, or in another thread.
+    except (AttributeError, RuntimeError):  # asyncio is half imported, or in another thread.
         return 0
     return 0 if task is None else task.cancelling()
 

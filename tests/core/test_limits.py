@@ -2,6 +2,7 @@
 
 import gc
 import sys
+import threading
 from contextlib import contextmanager
 from itertools import product
 from traceback import walk_stack
@@ -110,6 +111,19 @@ class TestAtRecursionError:
         self.overflow(offset, first)
         assert tally[0] == len(tally) - 1
 
+    def test_a_lock_that_the_deepest_frame_took_is_released(self, offset, path):
+        lock = threading.RLock()
+
+        @gofunc
+        def descend():
+            lock.acquire()
+            defer(lock.release)
+            descend()
+
+        self.overflow(offset, descend)
+        # Chained, `defer` is itself a call, for which the deepest frame may have no room.
+        assert lock._recursion_count() <= (path == "chained")
+
     def test_python_cleanups_run(self, offset):
         registered, ran = [], []
 
@@ -120,7 +134,8 @@ class TestAtRecursionError:
             descend()
 
         self.overflow(offset, descend)
-        assert ran == registered
+        # The deepest `defer` may have raised, after it had recorded its call.
+        assert ran in (registered, [*registered, 0])
 
     @pytest.mark.parametrize("depth", [0, 1, 2, 3, 8])
     @pytest.mark.parametrize("form", ["function", "coroutine", "block"])

@@ -21,8 +21,8 @@ def has_room(frames: int = _ROOM) -> bool:
 
 
 def require_room() -> None:
-    """Raise `RecursionError` now, and not once a call is deferred that could never be made."""
-    has_room(0)
+    """Stop a recursion just after a `defer` whose call could not be a Python function."""
+    callable(None)  # In 3.11 a built-in call takes a level too.
 
 
 def blame(site: Site) -> None:

@@ -85,7 +85,7 @@ class SiteRewriter(ReturnRewriter):
             inline, value = self._enter(_KINDS[verb], use), "value"
         else:
             inline, value = self._defer(verb, use)
-            inline[:0] = fragment("$require_room()", use) if self._is_recursive else []
+            inline += fragment("$require_room()", use) if self._is_recursive else []
         if not isinstance(node, ast.Expr):
             assignment = copy(node)
             assignment.value = local(value, use)

@@ -170,6 +170,35 @@ def test_strings_stay_text():
     assert log == ["$defer @calls", "$callable @fn {x} %d"]
 
 
+REBINDINGS = [
+    "value = 2",
+    "value += 1",
+    "del value",
+    "(value := 2)",
+    "for value in [2]: pass",
+    "with nullcontext(2) as value: pass",
+    "import os as value",
+    "from os import sep as value",
+    "def value(): pass",
+    "class value: pass",
+    "try: raise KeyError\n    except KeyError as value: pass",
+    "match 2:\n     case value: pass",
+    "match [2]:\n     case [*value]: pass",
+    "match {}:\n     case {**value}: pass",
+    "def change():\n     nonlocal value\n     value = 2\n    change()",
+]
+
+
+@pytest.mark.parametrize("rebinding", REBINDINGS)
+def test_an_argument_keeps_its_value_however_its_variable_is_bound_again(monkeypatch, rebinding):
+    source = f"@gofunc\ndef work(log, value):\n    defer(log.append, value)\n    {rebinding}\n"
+    monkeypatch.setitem(linecache.cache, "<cell>", (0, None, source.splitlines(True), "<cell>"))
+    namespace, log = {"gofunc": gofunc, "defer": defer, "nullcontext": nullcontext}, []
+    exec(compile(source, "<cell>", "exec"), namespace)
+    namespace["work"](log, 1)
+    assert log == [1]
+
+
 def test_more_sites_than_slots():
     log = []
 

@@ -187,11 +187,11 @@ class SiteRewriter(ReturnRewriter):
         text = f"@calls.append((@value, (), None, {kind}, {-use.lineno}))"
         push, check = fragment(f"{text}\nif not $callable(@value): $reject_newest(@calls)", use)
         record = next(node for node in ast.walk(push) if isinstance(node, ast.Tuple)).elts
-        record[:2] = remember("value", fn), args
+        record[1] = args
         if use.keywords:
             keys: list[ast.expr | None] = [constant(each.arg, use) for each in use.keywords]
             record[2] = ast.copy_location(ast.Dict(keys, [k.value for k in use.keywords]), use)
-        return [push, check]
+        return [assign("value", fn), push, check]
 
     def _new_slot(self) -> str | None:
         """Return the name of a free slot, or `None` if this site must use the stack."""

@@ -51,11 +51,9 @@ def start_afresh(sentinel: Error) -> None:
         sentinel._carried.pop(current_g(), None)
 
 
-def record_for(
-    exception: BaseException, g: G | None = None, aborted: PanicRecord | None = None
-) -> PanicRecord:
+def record_for(exception: BaseException, aborted: PanicRecord | None = None) -> PanicRecord:
     """Return a record for `exception`, linked to those it brought along, then to `aborted`."""
-    record = _take_chain(exception, g) if in_transit else None
+    record = _take_chain(exception) if in_transit else None
     if record is None:
         record = PanicRecord(exception, None)
     else:
@@ -66,7 +64,7 @@ def record_for(
     return record
 
 
-def _take_chain(exception: BaseException, g: G | None) -> PanicRecord | None:
+def _take_chain(exception: BaseException) -> PanicRecord | None:
     """Return the chain that `exception` carries, unless it has been caught since."""
     above: list[TracebackType] = []
     entry = exception.__traceback__
@@ -83,10 +81,10 @@ def _take_chain(exception: BaseException, g: G | None) -> PanicRecord | None:
             rest = TracebackType(rest, outer.tb_frame, outer.tb_lasti, outer.tb_lineno)
         set_traceback(exception, rest)
         cargo = entry.tb_frame.f_locals  # Empty after `traceback.clear_frames`.
-        if cargo and cargo["g"]() is (g or current_g()):
+        if cargo and cargo["g"]() is current_g():
             record = cargo["record"]
     if type(exception) is Error and exception._carried:
-        record = exception._carried.pop(g or current_g(), record)
+        record = exception._carried.pop(current_g(), record)
         if entry is not None and not is_carrier(entry) and _is_own_raise(exception, entry):
             return None
     return record

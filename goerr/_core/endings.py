@@ -14,7 +14,7 @@ def begin_panic(scope: Scope, exception: BaseException) -> None:
     """Let a panic, Goexit or interrupt unwind the scope. It aborts the one under way."""
     is_the_bodys = scope.result is UNFINISHED and scope.latest is None
     aborted = scope.chain()
-    scope.unwind_with(record := record_for(exception, None, aborted))
+    scope.unwind_with(record := record_for(exception, aborted))
     if not is_the_bodys:
         _keep_returned_error(scope, record, aborted)
 
@@ -74,9 +74,9 @@ def cross_boundary(scope: Scope, boundary: Boundary) -> None:
         resumed.hidden = resumed.hidden or PanicRecord(error, None)
     elif isinstance(converted := boundary.convert(error), BaseException):
         link_contexts([converted, error])
-        scope.unwind_with(record_for(converted, None, resumed))
+        scope.unwind_with(record_for(converted, resumed))
     elif resumed is not None:  # `close()` would drop a result, and a note too.
-        scope.unwind_with(record_for(error, None, resumed))
+        scope.unwind_with(record_for(error, resumed))
     else:
         scope.result, scope.named = converted, None
     scope.boundary = None  # It has done its work.
@@ -95,4 +95,4 @@ def tell_closer(scope: Scope, abandoned: bool) -> None:
         error = lost.exception
     else:
         return
-    scope.unwind_with(record_for(error, None, record))
+    scope.unwind_with(record_for(error, record))

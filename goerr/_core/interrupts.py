@@ -47,7 +47,7 @@ def _applies(
     if is_trio_cancellation(exception):
         return in_cancelled_scope()
     if isinstance(exception, GeneratorExit):
-        if exception.__traceback__ is None:  # It ended one deferred await, no more.
+        if exception.__traceback__ is None:  # Something has cleared it.
             return False
         generator = exception.__traceback__.tb_frame
         return generator is body or generator in outward(sys._getframe(1))

@@ -12,7 +12,6 @@ from typing import NoReturn, Protocol, TypeAlias
 from goerr._core.carrying import record_for
 from goerr._core.exceptions import UsageError, safe_text
 from goerr._core.frames import caller_name, is_internal
-from goerr._core.g import current_g
 from goerr._core.interrupts import take_lost_panic
 from goerr._core.raising import link_contexts
 from goerr._core.records import PanicRecord
@@ -61,7 +60,7 @@ def fatal(message: str, /) -> NoReturn:
 
 def goroutine_failed(exception: BaseException) -> None:
     """Crash for a panic. For an interrupt, print any panic that it would hide."""
-    record = record_for(exception, current_g())
+    record = record_for(exception)
     if record.is_panic:
         goroutine_panicked(record)
     elif (lost := take_lost_panic(record)) is not None:
@@ -110,7 +109,7 @@ def call_crash_handler(record: PanicRecord) -> PanicRecord | None:
         handler(record.exception, panic_report(record))
     except Exception as failure:  # Neither error may pass in silence.
         link_contexts([failure, record.exception])
-        return record_for(failure, current_g(), record)
+        return record_for(failure, record)
     return None
 
 

@@ -30,7 +30,7 @@ def call_main(main: Callable[[], T]) -> T:
     except Exception as panic:
         unhandled = None
         if has_crash_handler():
-            unhandled = call_crash_handler(record_for(panic, current_g()))
+            unhandled = call_crash_handler(record_for(panic))
             if unhandled is None:
                 raise
         is_crash = True  # noqa: F841
@@ -66,7 +66,7 @@ class _CrashHook:
             if self._previous is not sys.__excepthook__:
                 self._previous(kind, exception, traceback)
         elif _ends_the_program(exception) and (root := _frame_of_run(exception)):
-            crash(record_for(exception, current_g()), self._previous, root)
+            crash(record_for(exception), self._previous, root)
         else:
             self._previous(kind, exception, traceback)
 

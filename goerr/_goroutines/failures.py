@@ -100,7 +100,7 @@ def _show_with_first(first: Exception, *later: Exception) -> None:
 
 def _attach_aborted(chain: list[BaseException]) -> None:
     g = current_g()
-    record = record_for(chain[0], g)
+    record = record_for(chain[0])
     for exception in chain[1:]:
-        record = record_for(exception, g, record)
+        record = record_for(exception, record)
     attach_aborted(record, g)

@@ -156,7 +156,7 @@ class _AsyncMain:
             return await self._main()
         except Exception as panic:
             # Only this task can collect the earlier panics that this one has replaced.
-            self._panic = record_for(panic, g)
+            self._panic = record_for(panic)
             return None
         except BaseException as exception:
             goroutine_failed(exception)

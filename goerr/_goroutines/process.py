@@ -6,7 +6,7 @@ import threading
 from typing import TYPE_CHECKING
 
 from goerr._core.carrying import record_for
-from goerr._core.g import Origin, current_g, running
+from goerr._core.g import Origin, running
 from goerr._crash.handler import (
     fails_running_test,
     goroutine_exited,
@@ -61,7 +61,7 @@ def _panicked(panic: Exception) -> None:
 
     But if a deferred call met it during another panic, that panic is still a crash.
     """
-    newest = record_for(panic, current_g())
+    newest = record_for(panic)
     unrecovered = (record for record in newest if record.is_panic and not record.recovered)
     if not wraps_chan_broken(panic) or not all(wraps_chan_broken(r.exception) for r in unrecovered):
         goroutine_panicked(newest)

@@ -13,7 +13,6 @@ from goerr._core.cancellation import is_asyncio_cancellation
 from goerr._core.carrying import record_for
 from goerr._core.cpython import cancel_requests
 from goerr._core.exceptions import is_goexit
-from goerr._core.g import current_g
 from goerr._core.interrupts import take_lost_panic
 from goerr._core.raising import hide_frame, throw
 from goerr._core.records import PanicRecord
@@ -75,7 +74,7 @@ class Supervisor:
                 hide_frame(error)
 
     def failed(self, exception: BaseException) -> None:
-        record = record_for(exception, current_g())
+        record = record_for(exception)
         if (panic := exception if record.is_panic else self._hidden_by(record)) is not None:
             self._panicked(panic)
         if not record.is_panic and not is_orderly_end(exception):
@@ -137,7 +136,7 @@ class Supervisor:
             return  # Nothing to note, or noted already.
         if not self._caused(body):
             self.parent_failed(body)
-        elif (lost := self._hidden_by(record_for(body, current_g()))) is not None:
+        elif (lost := self._hidden_by(record_for(body))) is not None:
             self.parent_failed(lost)
 
     def parent_failed(self, failure: BaseException) -> None:

@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from opcode import opmap, opname
 from sys import modules
-from types import CodeType, FrameType, TracebackType
+from types import CodeType, FrameType, FunctionType, TracebackType
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 if TYPE_CHECKING:
@@ -128,6 +128,33 @@ def _write(code: CodeType, entries: list[list[int]]) -> CodeType:
             table.extend(reversed(digits))
         table[first] |= 0x80
     return code.replace(co_exceptiontable=bytes(table))
+
+
+# Which functions are quick to call
+
+
+def defined_again(fn: FunctionType) -> FunctionType:
+    """Return a function with the code, globals, defaults and closure of `fn`, made by a `lambda`.
+
+    From 3.13, Python specializes calls only to a function that a `def` or `lambda` has made,
+    and whose code and defaults have not been assigned since. That saves 5 ns on each call.
+    """
+    defaults = fn.__defaults__ or ()
+    maker = _maker(len(defaults), len(fn.__closure__ or ()))
+    constants = [fn.__code__ if type(item) is CodeType else item for item in maker.co_consts]
+    maker = maker.replace(co_consts=tuple(constants))
+    twin: FunctionType = FunctionType(maker, fn.__globals__, closure=fn.__closure__)(*defaults)
+    twin.__name__ = fn.__name__
+    return twin
+
+
+def _maker(defaults: int, cells: int) -> CodeType:
+    """Compile, for two defaults and one cell, `lambda d0, d1: lambda d0=d0, d1=d1: [c0]`."""
+    names = [f"d{number}" for number in range(defaults)]
+    free = ", ".join(f"c{number}" for number in range(cells))
+    made = f"lambda {', '.join(f'{name}={name}' for name in names)}: [{free}]"
+    maker: FunctionType = eval(f"lambda {free}: lambda {', '.join(names)}: {made}")(*range(cells))
+    return maker.__code__
 
 
 # What only the bytecode can tell

@@ -42,7 +42,7 @@ def callers_scope(verb: str) -> Scope:
     except ValueError:  # No Python code called the verb.
         frame = None
     except AttributeError:  # This thread has no `G` yet.
-        chain = {}
+        chain = thread_g()._defer  # type: ignore[assignment]
     while frame is not None:
         scope: Scope | None
         if chain:

@@ -11,8 +11,9 @@ from typing import NamedTuple, TypeAlias, TypeVar, cast
 from weakref import ref
 
 from goerr._core.callables import GOFUNC_MARK
+from goerr._core.cpython import defined_again
 from goerr._core.exceptions import UsageError
-from goerr._core.frames import name_of
+from goerr._core.frames import CO_NESTED, name_of
 from goerr._core.scope import Boundary
 from goerr._functions.annotations import annotate_result, copy_metadata
 from goerr._functions.chained import chain
@@ -93,6 +94,8 @@ def decorate(fn: object, boundary: Boundary | None, decorator: str) -> object:
             constants = (boundary if item is Boundary else item for item in code.co_consts)
             code = code.replace(co_consts=tuple(constants))
         scoped = FunctionType(code, fn.__globals__, fn.__name__, fn.__defaults__, fn.__closure__)
+        if not code.co_flags & CO_NESTED:  # A nested one is often made for a single call.
+            scoped = defined_again(scoped)
         if code.co_kwonlyargcount:
             scoped.__kwdefaults__ = fn.__kwdefaults__
 

@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack, ExitStack
 from returns.result import safe
 
 from benchmarks.workloads import LOCK, awaits, takes
-from goerr import boundary, catch, defer, defer_on_raise, enter, raise_as, recover, scope
+from goerr import boundary, catch, defer, defer_on_raise, enter, gofunc, raise_as, recover, scope
 
 
 class Refused(ValueError):
@@ -203,6 +203,11 @@ class PassesBlock:
             raise ValueError("boom")
 
 
+class PassesBlockInFunction(PassesBlock):
+    title, decorator = "the same in a `@gofunc`", gofunc
+    aim = 0.8
+
+
 class FailingBoundary:
     title, decorator = "`@boundary` converts a panic", boundary
 
@@ -251,5 +256,5 @@ class RaiseAs:
 PANICS = (
     *(Recover, PassesDefer, PassesRollback, PassesEnter),
     *(AsyncRecover, AsyncPassesDefer, AsyncPassesRollback, AsyncPassesEnter, PassesAwait),
-    *(PassesBlock, FailingBoundary, FailingCatch, RaiseAs),
+    *(PassesBlock, PassesBlockInFunction, FailingBoundary, FailingCatch, RaiseAs),
 )

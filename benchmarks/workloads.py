@@ -20,6 +20,7 @@ from goerr import (
     defer_on_raise,
     enter,
     enter_async,
+    gofunc,
     named_result,
     recover,
     scope,
@@ -446,8 +447,40 @@ class AsyncBlock:
             return item
 
 
+class BlockInFunction(Block):
+    title, decorator = "the same in a `@gofunc`", gofunc
+    aim = 4
+
+
+class AsyncBlockInFunction(AsyncBlock):
+    title, decorator = "the same in an async `@gofunc`", gofunc
+    aim = 1
+
+
+class BlockInLoop:
+    title = "a block in each of 100 turns"
+    aim = 4
+
+    def by_hand(item):
+        for number in range(100):
+            try:
+                pass
+            finally:
+                takes(number)
+
+    def goerr(item):
+        for number in range(100):
+            with scope():
+                defer(takes, number)
+
+    def ExitStack(item):
+        for number in range(100):
+            with ExitStack() as stack:
+                stack.callback(takes, number)
+
+
 WORKLOADS = (
     *(OneDefer, Close, ThreeDefers, Rollback, Coroutine, AwaitingCoroutine, Generator),
     *(ShortLoop, Loop, LongLoop, Lock, Manager, AsyncManager, Handler, Boundary, Catch),
-    *(Block, AsyncBlock),
+    *(Block, BlockInFunction, BlockInLoop, AsyncBlock, AsyncBlockInFunction),
 )

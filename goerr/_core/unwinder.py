@@ -45,7 +45,7 @@ U = TypeVar("U")
 # has failed. That is how `defer(channel.close)` breaks the channel.
 AFTER_FAILURE = "__goerr_after_failure__"
 
-# A frame that has an exception in this local is making calls as a last resort, because of it.
+# A frame is making calls as a last resort if a local whose name starts so holds the exception.
 _LAST_RESORT = "_goerr_scope"
 _EXHAUSTED = (RecursionError, MemoryError)
 
@@ -316,9 +316,12 @@ def _shown_as_last_resort(argp: FrameType | None) -> object:
     trouble = handled()
     if isinstance(trouble, Exception) and not isinstance(trouble, _EXHAUSTED):
         return None  # Reading a frame's variables has side effects, so avoid it if we can.
-    if argp is None or _LAST_RESORT not in argp.f_code.co_varnames:
+    if argp is None:
         return None
-    return trouble if argp.f_locals.get(_LAST_RESORT) is trouble else None
+    for name in argp.f_code.co_varnames:
+        if name.startswith(_LAST_RESORT) and argp.f_locals.get(name) is trouble:
+            return trouble
+    return None
 
 
 def _skip(*args: object, **kwargs: object) -> None:

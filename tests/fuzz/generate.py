@@ -1,7 +1,7 @@
 """Write a random function from a seed. `world` has the names that it uses.
 
-It never returns an error from inside a block, nor lets `StopIteration` leave its body.
-There the paths are allowed to differ.
+It never returns an error from inside a block, nor lets `StopIteration` leave its body or
+an async block. There the paths are allowed to differ.
 """
 
 import random
@@ -147,8 +147,10 @@ class _Writer:
         options = VERBS + PLAIN + ASYNC_VERBS * 2 * place.awaits + NAMED * 2 * self._named
         if not place.in_block:  # In a block's panic, the function's own calls are not yet listed.
             options += ["defer(look)"]
-        if self._kind == "function" or place.awaits or not place.in_block:
+        if self._kind == "function" or not place.in_block:
             options += ["defer(fail, StopIteration, #)"]
+        elif place.awaits:
+            options += ["defer(handler); defer(fail, StopIteration, #)"]
         return rng.choice(options) + "\n"
 
     def _returns(self, place):

@@ -1,14 +1,16 @@
 """The open-coded path: recompile a function so that its defers live in its own frame.
 
 `source` proves that the text on disk is the live function. `sites` and `returns` rewrite
-its body, `scaffold` wraps the body in the code that runs the calls, and `fragments` turns
-generated text into syntax that reaches `helpers` without touching the user's globals.
+its body, `scaffold` wraps the body in the code that runs the calls, and `blocks` does the same
+for each `with scope():`. `fragments` turns generated text into syntax that reaches `helpers`
+without touching the user's globals.
 """
 
 from types import CodeType, FunctionType
 
 from goerr._core.cpython import cover_back_edges
 from goerr._core.scope import Boundary
+from goerr._functions.opencode.blocks import BlockRewriter
 from goerr._functions.opencode.fragments import bind_helpers
 from goerr._functions.opencode.scaffold import wrap_body
 from goerr._functions.opencode.sites import SiteRewriter
@@ -23,15 +25,23 @@ def open_code(fn: FunctionType, boundary: Boundary | None) -> CodeType:
     if used := _INTROSPECTION.intersection(_globals_used(fn.__code__)):
         raise Doubt(f"it uses {min(used)}()")
     try:
-        return rewrite(fn, Source(fn), boundary)
+        try:
+            return rewrite(fn, Source(fn), boundary)
+        except SyntaxError:  # Python nests only 20 statements, and a block's scaffold adds several.
+            return rewrite(fn, Source(fn), boundary, SiteRewriter)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as problem:
         raise Doubt(f"its source does not compile: {problem}") from None
 
 
-def rewrite(fn: FunctionType, source: Source, boundary: Boundary | None) -> CodeType:
+def rewrite(
+    fn: FunctionType,
+    source: Source,
+    boundary: Boundary | None,
+    rewriter: type[SiteRewriter] = BlockRewriter,
+) -> CodeType:
     """Return the open-coded form of `source`, which has been shown to be that of `fn`."""
-    layout = SiteRewriter(fn, source).rewrite()
-    if boundary is None and not layout.has_sites:
+    layout = rewriter(fn, source).rewrite()
+    if boundary is None and not layout.has_sites and not layout.blocks_variables:
         return fn.__code__.replace()
     wrap_body(source.node, layout, fn.__code__, boundary)
     return cover_back_edges(bind_helpers(source.compile()))

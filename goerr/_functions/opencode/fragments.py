@@ -40,7 +40,8 @@ _NAMES = {
     callables: "reject_uncallable",
     cpython: "cancel_requests",
     endings: "failure_of_lone_panic",
-    helpers: "bare_return blame has_room hide_def_line reject_newest require_room returning",
+    helpers: "NO_BLOCK bare_return blame has_room hide_def_line reject_newest require_room "
+    "returning",
     managers: "entered entered_async",
     results: "ERROR_SHAPES BoundaryFailure NamedResult as_pair error_in",
     scope: "UNFINISHED Scope",
@@ -90,6 +91,15 @@ def assign(name: str, value: ast.expr) -> ast.Assign:
 def remember(name: str, value: ast.expr) -> ast.expr:
     """Return the syntax of `(@name := value)`."""
     return ast.copy_location(ast.NamedExpr(local(name, value, ast.Store), value), value)
+
+
+def rename_locals(statements: list[ast.stmt], suffix: str) -> None:
+    """Add `suffix` to the name of each generated variable."""
+    for node in set(positioned_nodes(ast.Module(statements, []))):  # Some stand in two places.
+        if type(node) is ast.Name and node.id.startswith("_goerr_"):
+            node.id += suffix
+        elif type(node) is ast.ExceptHandler and str(node.name).startswith("_goerr_"):
+            node.name = f"{node.name}{suffix}"
 
 
 def call(helper: str, arguments: list[ast.expr], at: ast.AST) -> ast.Call:

@@ -1,6 +1,7 @@
 """The few functions that only generated code calls."""
 
 import sys
+from contextlib import nullcontext
 
 from goerr._core.callables import reject_uncallable
 from goerr._core.calls import ON_RAISE, Call, Site, show_site
@@ -11,6 +12,9 @@ from goerr._functions.blocks import scope
 # With less room than this at a `RecursionError`, a frame makes its calls itself. That gives
 # them the same room as a `finally` block, where the unwinder would take two frames of it.
 _ROOM = 50
+
+
+NO_BLOCK = nullcontext()  # What an open-coded block enters in place of a `scope()`.
 
 
 def has_room(frames: int = _ROOM) -> bool:

@@ -52,6 +52,7 @@ class Layout:
     may_return_error: bool = False  # Some `return` has a value that is not a literal.
     may_abort_return: bool = False  # Some `return` is in a `try` or `with`, which may yet raise.
     temporaries: set[str] = field(default_factory=set)  # What else the rewritten body assigns.
+    blocks_variables: set[str] = field(default_factory=set)  # Of the open-coded blocks inside.
 
     @property
     def has_sites(self) -> bool:

@@ -6,6 +6,7 @@ from types import FunctionType, ModuleType
 
 from goerr._core.cpython import lazy_import_target
 from goerr._functions import verbs
+from goerr._functions.blocks import scope
 
 VERBS = ("defer", "defer_on_raise", "enter", "enter_async", "named_result")
 
@@ -29,13 +30,16 @@ class Resolver:
         self._cells = dict(zip(code.co_freevars, fn.__closure__ or (), strict=True))
         self._globals = fn.__globals__
 
-    def verb(self, node: ast.expr) -> str | None:
+    def is_scope(self, node: ast.AST) -> bool:
+        return self._value(node) is scope
+
+    def verb(self, node: ast.AST) -> str | None:
         value = self._value(node)
         if type(value) is _Unbound:
             return str(value) if value in VERBS else None
         return _VERB_NAMES.get(value) if type(value) is FunctionType else None
 
-    def _value(self, node: ast.expr) -> object:
+    def _value(self, node: ast.AST) -> object:
         if isinstance(node, ast.Attribute):
             owner = self._value(node.value)
             if type(owner) is ModuleType:

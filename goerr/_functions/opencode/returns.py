@@ -18,10 +18,13 @@ class ReturnRewriter(ast.NodeTransformer):
     through the user's own loops, each has a flag that every way out of it sets.
     """
 
-    def __init__(self, function: Function, layout: Layout) -> None:
+    def __init__(self, function: Function) -> None:
         self._function = function
+        self._begin_scope()
+
+    def _begin_scope(self) -> None:
         self._flags: list[str] = []  # Of the loops around the current node.
-        self._layout = layout
+        self._layout = Layout()
         self._loops = 0
         self._returns: list[ast.Assign] = []  # Each `result = x` so far.
 

@@ -50,6 +50,15 @@ except:
     finally: {forget_bound}
 """
 
+_SHAPE_AROUND_BLOCKS = """
+try:
+{body}
+{inline}
+except:
+    {forget}
+    raise
+"""
+
 _AWAIT = "if @value is not None and (@fn := $to_await(@value)) is not None: @value = await @fn"
 
 # If there is no stack or no memory for the unwinder, or an interrupt strikes on the way to
@@ -77,40 +86,36 @@ def wrap_body(
     function: Function, layout: Layout, code: CodeType, boundary: Boundary | None
 ) -> None:
     """Put the scaffold around the body of `function`, whose sites are rewritten."""
-    writer = _Writer(layout, code, boundary)
+    writer = _Writer(layout, code, boundary, bool(code.co_flags & CO_ASYNC))
     has_docstring = ast.get_docstring(function, clean=False) is not None
     docstring, body = function.body[:has_docstring], function.body[has_docstring:]
-
-    outer: Any = fragment(writer.shape(), def_line(function))[0]
-    once = outer.body[0].body[0] if layout.may_abort_return else outer.body[0]
-    # What comes before the body is on its first line, so it adds no step in a debugger.
-    start = body[0] if body else once
-    for node in (outer, outer.body[0], once, once.test):
-        ast.copy_location(node, start)
-    if sys.version_info < (3, 13) and has_loop(code):
-        # These raise a signal one instruction before a loop's top, which must be in the `try`.
-        body[:0] = fragment("@value = None", start)
-    once.body[:0] = body
-    function.body = [*docstring, *fragment(writer.prologue(), start), outer]
+    function.body = [*docstring, *writer.around(body, function)]
 
 
 class _Writer:
     """Writes the scaffold as text, with only the parts that this function needs."""
 
-    def __init__(self, layout: Layout, code: CodeType, boundary: Boundary | None) -> None:
+    def __init__(
+        self, layout: Layout, code: CodeType, boundary: Boundary | None, awaits: bool
+    ) -> None:
         self._layout = layout
+        self._code = code
         self._boundary = boundary
-        self._is_async = bool(code.co_flags & CO_ASYNC)
+        self._is_async = awaits
         self._returns = not code.co_flags & CO_ASYNC_GENERATOR
         # The baseline is needed when a panic replaces a cancellation and is then recovered.
         # That takes an await in the body, or a second call.
         lone_call = len(layout.slots) == 1 and not layout.has_stack and boundary is None
-        self._needs_baseline = self._is_async and (has_await(code) or not lone_call)
+        self._has_a_scope = layout.has_sites or boundary is not None  # Or else only blocks.
+        self._needs_baseline = bool(
+            code.co_flags & CO_ASYNC and self._has_a_scope and (has_await(code) or not lone_call)
+        )
         # What `result` holds until the body returns. `None` is quicker to store, and only with
         # a named result does it matter whether the body has returned that.
         self._unfinished = "$UNFINISHED" if layout.has_named_result else "None"
         self._named = "@named" if layout.has_named_result else "None"
-        self._temporaries = layout.temporaries | ({"fn"} if self._is_async else set())
+        self._temporaries = layout.temporaries | layout.blocks_variables
+        self._temporaries.update(["fn"] * awaits)
         self._result = "@result"
         if layout.has_named_result:
             self._result = "(@result if @named is None else @named._value)"
@@ -119,7 +124,22 @@ class _Writer:
         may_fail = layout.may_return_error or layout.has_named_result
         self._may_hand_over = layout.has_stack or (self._minds_failure and may_fail)
 
-    def prologue(self) -> str:
+    def around(self, body: list[ast.stmt], owner: ast.stmt) -> list[ast.stmt]:
+        """Return the scaffold with `body` in it. `owner` is the `def` or the `with`."""
+        shape: list[Any] = fragment(self._shape(), def_line(owner))
+        outer = shape[0]
+        once = outer.body[0].body[0] if self._layout.may_abort_return else outer.body[0]
+        # What comes before the body is on its first line, so it adds no step in a debugger.
+        start = body[0] if body else once
+        for node in (outer, outer.body[0], once, once.test):
+            ast.copy_location(node, start)
+        if sys.version_info < (3, 13) and has_loop(self._code):
+            # These raise a signal one instruction before a loop's top, which must be in the `try`.
+            body = [*fragment("@value = None", start), *body]
+        once.body[:0] = body
+        return [*fragment(self._prologue(), start), *shape]
+
+    def _prologue(self) -> str:
         empty = [slot.name for slot in self._layout.slots]
         empty.append("@named" if self._layout.has_named_result else "@result")
         lines = [" = ".join([*empty, "None"])]
@@ -131,8 +151,8 @@ class _Writer:
             lines.append("@baseline = $cancel_requests()")
         return "\n".join(lines)
 
-    def shape(self) -> str:
-        return _SHAPE.format(
+    def _shape(self) -> str:
+        return (_SHAPE if self._has_a_scope else _SHAPE_AROUND_BLOCKS).format(
             body=_block(self._body(), 1),
             inline=_block(self._inline(), 1),
             hand_over=_block(self._hand_over(), 2),
@@ -147,14 +167,17 @@ class _Writer:
     def _body(self) -> list[str]:
         """Write the loop that the body goes into, at its top."""
         layout = self._layout
-        once = f"while True:\n    @result = {self._unfinished}\n    break"
+        once = f"while True:\n    {self._no_result()}\n    break"
         if layout.may_abort_return:
-            once = f"try:\n{_block([once], 1)}\nexcept: @result = {self._unfinished}; raise"
+            once = f"try:\n{_block([once], 1)}\nexcept: {self._no_result()}; raise"
         if not layout.has_named_result:
             return [once]
         bare_return = "$bare_return(@named)" if self._returns else "None"
         store = "if @named is not None: @named._value = @result"
         return [once, f"if @result is $UNFINISHED: @result = {bare_return}", store]
+
+    def _no_result(self) -> str:
+        return f"@result = {self._unfinished}"
 
     def _inline(self) -> list[str]:
         layout = self._layout
@@ -169,18 +192,20 @@ class _Writer:
         if not self._may_hand_over:
             return steps
         # A `break` leaves the rest to the unwinder.
-        finish = "return @result" if self._returns else "return"
-        if self._boundary is not None:  # It may have converted a panic, whose traceback is here.
-            finish = f"try: {finish}\nfinally: {self._forget()}"
-        return [
-            f"while True:\n{_block(steps, 1)}",
+        rest = [
             *self._gather(),
             *self._new_scope(),
             "@value = None",
             self._unwind("None"),
             "try: @result = $outcome(@scope)\nexcept: $hide_def_line(); raise",
-            finish,
         ]
+        return [f"while True:\n{_block(steps, 1)}", *self._finish_with(rest)]
+
+    def _finish_with(self, rest: list[str]) -> list[str]:
+        finish = "return @result" if self._returns else "return"
+        if self._boundary is not None:  # It may have converted a panic, whose traceback is here.
+            finish = f"try: {finish}\nfinally: {self._forget()}"
+        return [*rest, finish]
 
     def _call(self, slot: Slot) -> str:
         done = f"{slot.name} = None"
@@ -194,9 +219,12 @@ class _Writer:
                 f"if @value is not None: $check_result({slot.name}, @value); @value = None"
             )
         lines = [f"try:\n{_block(lines, 1)}", f"except: {done}; $blame({-slot.line}); raise"]
-        if slot is not self._layout.slots[0] or self._boundary is not None:
+        if not self._returns_after(slot):
             lines.append(done)  # Something may yet raise, and must not make it run again.
         return f"if {slot.name} is not None:\n{_block(lines, 1)}"
+
+    def _returns_after(self, slot: Slot) -> bool:
+        return slot is self._layout.slots[0] and self._boundary is None
 
     def _return(self) -> str:
         if not self._returns:
@@ -293,6 +321,44 @@ class _Writer:
             *(f"@{name}" for name in sorted(names)),
             *(slot.name for slot in self._layout.slots),
         ]
+
+
+class BlockWriter(_Writer):
+    """The scaffold of a block, after which the function goes on.
+
+    It leaves `jump`, how the body has left the block, and `result`, what it has returned.
+    """
+
+    def __init__(self, layout: Layout, code: CodeType, awaits: bool) -> None:
+        super().__init__(layout, code, None, awaits)
+        self._returns = False
+
+    def all_variables(self) -> set[str]:
+        return {"jump", "result", *(name.lstrip("@") for name in self._variables())}
+
+    def _variables(self) -> list[str]:
+        return [name for name in super()._variables() if name != "@result"]
+
+    def _prologue(self) -> str:
+        return f"@jump = {super()._prologue()}"
+
+    def _no_result(self) -> str:
+        return f"@jump = {super()._no_result()}"
+
+    def _shape(self) -> str:
+        # The function goes on, and must not keep the calls' arguments alive.
+        kept = [f"@{name}" for name in sorted(self._temporaries)]
+        return f"{super()._shape()}{' = '.join([*kept, '@value', 'None'])}"
+
+    def _returns_after(self, slot: Slot) -> bool:
+        return False
+
+    def _return(self) -> str:
+        return "break" if self._may_hand_over else "pass"
+
+    def _finish_with(self, rest: list[str]) -> list[str]:
+        pending = ["@calls", *(f"{slot.name} is not None" for slot in self._layout.slots)]
+        return [f"if {' or '.join(pending)}:\n{_block(rest, 1)}"]
 
 
 def _may_be_error(result: str) -> str:

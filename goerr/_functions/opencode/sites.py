@@ -40,32 +40,38 @@ class SiteRewriter(ReturnRewriter):
     """Visits only the code that runs in the function's frame, in the order it runs."""
 
     def __init__(self, fn: FunctionType, source: Source) -> None:
-        super().__init__(source.node, Layout())
+        super().__init__(source.node)
+        self._code = code = fn.__code__
         self._names = Resolver(fn)
         self._nodes = source.nodes
-        self._sites = 0
-        self._in_loop = False
-        self._withs: list[str] = []  # For each `with` around the current node, see `visit_With`.
         # The variables that are sure to have a value by now.
         self._bound = {node.arg for node in ast.walk(source.node.args) if type(node) is ast.arg}
         self._closures: set[str] = set()
         # A recursive function may be the deepest frame, where nothing more can be called.
-        code = fn.__code__
         self._is_recursive = code.co_name in code.co_names + code.co_freevars
 
+    def _begin_scope(self) -> None:
+        super()._begin_scope()
+        self._sites = 0
+        self._in_loop = False
+        self._withs: list[str] = []  # For each `with` around the current node, see `visit_With`.
+
     def rewrite(self) -> Layout:
+        self._function.body = self._rewrite(self._function.body)
+        return self._layout
+
+    def _rewrite(self, statements: list[ast.stmt]) -> list[ast.stmt]:
         body = []
-        for statement in self._function.body:
+        for statement in statements:
             body += self._visit_all([statement])
             if isinstance(statement, ast.Assign):
                 self._bound.update(t.id for t in statement.targets if isinstance(t, ast.Name))
-        self._function.body = body
         for stored in self._returns:
             if not isinstance(stored.value, ast.Constant):
                 self._layout.may_return_error = True
             elif stored.value.value is None and self._layout.has_named_result:
                 stored.value = placeholder("UNFINISHED", stored)  # It has no value to store.
-        return self._layout
+        return body
 
     # Sites
 
@@ -244,7 +250,7 @@ class SiteRewriter(ReturnRewriter):
 
     visit_AsyncFor = visit_While = visit_For
 
-    def visit_With(self, node: With) -> ast.AST:
+    def visit_With(self, node: With) -> ast.AST | list[ast.stmt]:
         """Find out at run time whether the manager is a block, whose verbs are its own.
 
         If so a variable holds it, and otherwise `None`.

@@ -1,0 +1,95 @@
+"""Open-code a `with scope():` as if it were a small function inside the user's.
+
+The `with` goes through the same rewrite as a function's body, and gets the same scaffold
+with variables of its own. A `return`, `break` or `continue` that leaves it ends that small
+function, and is made again after the deferred calls:
+
+    <scaffold>
+        with scope() if scope is not <goerr's> else <a stand-in that does nothing>:
+            BODY                    # `continue` is now `jump = "continue"; break`
+    if jump == "continue": continue
+"""
+
+import ast
+from copy import copy
+from typing import Self
+
+from goerr._functions.opencode.fragments import (
+    assign,
+    constant,
+    fragment,
+    placeholder,
+    rename_locals,
+)
+from goerr._functions.opencode.scaffold import BlockWriter
+from goerr._functions.opencode.sites import SiteRewriter, With
+
+_SUFFIX = "_inner"  # Sets a block's variables apart from those of the scope around it.
+_JUMPS = {"break": "break", "continue": "continue", "return": "return", "value": "return @result"}
+
+
+class BlockRewriter(SiteRewriter):
+    """Rewrites a function as its parent does, and open-codes the blocks in it."""
+
+    _block: With | None = None  # The block that this rewriter is for, unless it is the function's.
+    _jumps: set[str]  # The ways in which its body leaves it.
+
+    def visit_With(self, node: With) -> ast.AST | list[ast.stmt]:
+        item = node.items[0]
+        if node is self._block or not self._can_open_code(node):
+            return super().visit_With(node)
+        self._sites += 1
+        # Inside a real block this must be a real one too, or a verb that open-coding has not
+        # recognised would find the outer block.
+        needs_real = self._is_other("scope", use := item.context_expr)
+        choice = ast.IfExp(constant(None, use), use, placeholder("NO_BLOCK", use))
+        item.context_expr = ast.copy_location(choice, use)
+
+        inner = self._for_block(node)
+        body = inner._rewrite([node])
+        writer = BlockWriter(inner._layout, self._code, isinstance(node, ast.AsyncWith))
+        scaffold = writer.around(body, node)
+        jumps = [f"if @jump == {jump!r}: {_JUMPS[jump]}" for jump in sorted(inner._jumps)]
+        after = fragment("\n".join(jumps), scaffold[-1])
+        rename_locals([*scaffold, *after], _SUFFIX)
+        choice.test = needs_real  # Only now, as its variables are those of the outer scope.
+        self._layout.blocks_variables |= {name + _SUFFIX for name in writer.all_variables()}
+        return [*scaffold, *self._visit_all(after)]
+
+    visit_AsyncWith = visit_With
+
+    def _can_open_code(self, node: With) -> bool:
+        match node.items[0]:
+            case ast.withitem(ast.Call(name, [], []), None) if self._names.is_scope(name):
+                used = {self._names.verb(each) for each in ast.walk(node)} - {None}
+                # A real block reports these as mistakes.
+                refused = {"named_result", *["enter_async"] * isinstance(node, ast.With)}
+                return bool(used) and used.isdisjoint(refused)
+        return False
+
+    def _for_block(self, block: With) -> Self:
+        inner = copy(self)
+        inner._begin_scope()
+        inner._block, inner._jumps = block, set()
+        return inner
+
+    def visit_Return(self, node: ast.Return) -> list[ast.stmt]:
+        if self._block is None:
+            return super().visit_Return(node)
+        is_bare = node.value is None or getattr(node.value, "value", ...) is None
+        return self._leave("return" if is_bare else "value", node)
+
+    def visit_Break(self, node: ast.Break) -> list[ast.stmt]:
+        if self._block is None or self._flags:
+            return super().visit_Break(node)
+        return self._leave("break", ast.copy_location(ast.Return(None), node))
+
+    def visit_Continue(self, node: ast.Continue) -> list[ast.stmt]:
+        if self._block is None or self._flags:
+            return [node]
+        return self._leave("continue", ast.copy_location(ast.Return(None), node))
+
+    def _leave(self, jump: str, node: ast.Return) -> list[ast.stmt]:
+        self._jumps.add(jump)
+        store, *leave = super().visit_Return(node)
+        return [store, assign("jump", constant(jump, node)), *leave]

@@ -45,7 +45,7 @@ class panics:
         if not self._matches(exc):
             raise AssertionError(f"expected {wanted}, but got {self.value!r}") from exc
         # Through the unwinder, so that a Goexit or interrupt under the panic resumes.
-        scope = Scope([(lambda: recover(), (), None, ALWAYS, 0)], None)
+        scope = Scope((lambda: recover(), (), None, ALWAYS, 0, None), None)
         unwind(scope, exc)
         outcome(scope)
         return True

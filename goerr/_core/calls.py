@@ -1,6 +1,6 @@
 """How a deferred call is stored, and how a traceback shows the `defer` that stored it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import FrameType, TracebackType
 from typing import Any, TypeAlias
 
@@ -16,8 +16,26 @@ NO_EXCEPTION = (None, None, None)
 # finding the line from that is slow. Open-coded code knows only the line, and gives minus it.
 Site: TypeAlias = int
 
-# Function, arguments, keywords, kind and site. A tuple is much quicker to make than an object.
-Call: TypeAlias = tuple[Callable[..., object], Any, dict[str, object] | None, int, Site]
+# Go's `_defer`: function, arguments, keywords, kind, site, and the call that was deferred before
+# it. A tuple is much quicker to make than an object.
+Call: TypeAlias = tuple[
+    Callable[..., object], Any, dict[str, object] | None, int, Site, "Call | None"
+]
+
+
+class CallStack:
+    """Pending calls. Pushing and popping are assignments, in which Ctrl-C cannot land."""
+
+    __slots__ = ("calls",)
+
+    calls: Call | None  # The newest.
+
+    def pending(self) -> Iterator[Call]:
+        """Yield the calls in the order that they will run."""
+        call = self.calls
+        while call is not None:
+            yield call
+            call = call[-1]
 
 
 def show_site(exception: BaseException, frame: FrameType, site: Site) -> None:

@@ -8,7 +8,7 @@ from types import FrameType
 from typing import Protocol
 from weakref import ref
 
-from goerr._core.calls import Call, Site
+from goerr._core.calls import Call, CallStack, Site
 from goerr._core.records import PanicRecord
 from goerr._core.results import Failure, NamedResult
 
@@ -34,7 +34,7 @@ class _Unfinished(Enum):
 UNFINISHED: object = _Unfinished.BODY  # An enum's member, as open-coded functions are pickled.
 
 
-class Scope:
+class Scope(CallStack):
     """The pending calls of one function or block, and what has gone wrong in it."""
 
     __slots__ = (
@@ -42,7 +42,6 @@ class Scope:
         "awaits",
         "baseline",
         "boundary",
-        "calls",
         "calls_directly",
         "exception",
         "frame",
@@ -60,7 +59,7 @@ class Scope:
 
     def __init__(
         self,
-        calls: list[Call],
+        calls: Call | None,
         frame: FrameType | None,
         boundary: Boundary | None = None,
         baseline: int | None = None,
@@ -68,7 +67,7 @@ class Scope:
         result: object = UNFINISHED,
         named: NamedResult[object] | None = None,
     ) -> None:
-        self.calls = calls  # Oldest first.
+        self.calls = calls
         self.frame = frame  # That of the user's function. It keeps the locals alive.
         self.boundary = boundary
         self.baseline = baseline  # `Task.cancelling()` when the scope began, in async code.

@@ -61,7 +61,7 @@ def unwind(scope: Scope, exception: BaseException | None) -> bool:
     This frame is the calls' `argp`: `recover()` finds the scope by it.
     """
     try:
-        calls, argp, stuck_at = scope.calls, None, None
+        argp = stuck_at = None
         if exception is not None:
             is_first = scope.latest is None and scope.result is UNFINISHED
             try:
@@ -73,13 +73,13 @@ def unwind(scope: Scope, exception: BaseException | None) -> bool:
                 scope.exception = scope.latest = exception
         try:
             latest = scope.latest
-            while calls:
-                fn, args, kw, kind, site = calls[-1]
+            while scope.calls is not None:
+                fn, args, kw, kind, site, older = scope.calls
                 try:
                     # Between two lines a debugger or coverage tool runs Python code, where Ctrl-C
                     # can land. With the pop and the call on one line, no call is lost that way.
                     if latest is None and not kind:  # `WITH_ONE_ARGUMENT`, and nothing has failed.
-                        del calls[-1]; value = fn(args)  # fmt: skip
+                        scope.calls = older; value = fn(args)  # fmt: skip
                         if value is None:
                             continue
                     else:
@@ -90,7 +90,7 @@ def unwind(scope: Scope, exception: BaseException | None) -> bool:
                                     panics = thread_g()._panic
                                     panics[argp := _getframe()] = scope
                                 except _EXHAUSTED:
-                                    _goerr_scope = scope.exception  # See `_LAST_RESORT`.
+                                    argp, _goerr_scope = None, scope.exception  # See `_LAST_RESORT`.
                         if not kind:
                             args = (args,)
                         elif (
@@ -100,13 +100,13 @@ def unwind(scope: Scope, exception: BaseException | None) -> bool:
                         ):
                             fn, args = _in_light_of_failure(scope, fn, args, kind)
                         if latest is exception or latest is None or latest is handled():
-                            del calls[-1]; value = fn(*args, **kw) if kw else fn(*args)  # fmt: skip
+                            scope.calls = older; value = fn(*args, **kw) if kw else fn(*args)  # fmt: skip
                         else:
                             try:
                                 throw(latest)  # It is the only way to set `sys.exception()`.
                             except BaseException:
                                 keep_handling(latest)
-                                del calls[-1]; value = fn(*args, **kw or {})  # fmt: skip
+                                scope.calls = older; value = fn(*args, **kw or {})  # fmt: skip
 
                     if value is not None:
                         if scope.awaits and _needs_await(kind, value):
@@ -119,17 +119,17 @@ def unwind(scope: Scope, exception: BaseException | None) -> bool:
                     try:
                         call_failed(scope, site, failure)
                     except _EXHAUSTED:
-                        if len(calls) == stuck_at:
+                        if stuck_at is not None and stuck_at is scope.calls:
                             raise  # The call cannot even be made, so trying again is no use.
-                        stuck_at = len(calls)
+                        stuck_at = scope.calls
                         scope.exception = scope.latest = failure
                         scope.record, scope.recovered = None, False
                 latest = scope.latest
         finally:
             if argp is not None:
-                panics.pop(argp, None)
+                del panics[argp]
             # A call's traceback leads back to this frame, which must keep and show nothing.
-            fn = args = kw = value = argp = latest = None  # type: ignore[assignment]
+            fn = args = kw = older = stuck_at = value = argp = latest = None  # type: ignore[assignment]
 
         if scope.exception is None:
             return False

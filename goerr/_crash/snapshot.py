@@ -47,8 +47,8 @@ def getg() -> GInfo:
     frames = own_frames()
     # A scope that is being unwound is found twice, by its own frame and by its panic.
     failed = [scope for frame in frames if (scope := failed_scope_at(frame)) is not None]
-    pending = {id(scope.calls): scope.calls for frame in frames for scope in _scopes_at(frame)}
-    defers = [_defer_info(call) for calls in pending.values() for call in reversed(calls)]
+    scopes = {id(scope.calls): scope for frame in frames for scope in _scopes_at(frame)}
+    defers = [_defer_info(call) for scope in scopes.values() for call in scope.pending()]
     panics = [
         _panic_info(record, aborted=depth > 0)
         for scope in failed
@@ -63,7 +63,7 @@ def _scopes_at(frame: FrameType) -> list[Scope]:
 
 
 def _defer_info(call: Call) -> DeferInfo:
-    fn, args, kwargs, kind, _ = call
+    fn, args, kwargs, kind, _, _ = call
     args = (args,) if kind == WITH_ONE_ARGUMENT else args
     return DeferInfo(fn, args, MappingProxyType(dict(kwargs or {})))
 

@@ -82,7 +82,7 @@ class scope:
             )
         flags = frame.f_code.co_flags
         baseline = cancel_requests() if flags & CO_ASYNC else None
-        block = Scope([], frame, self._boundary, baseline, awaits)
+        block = Scope(None, frame, self._boundary, baseline, awaits)
         block.is_block = True
         table: Any
         key: object

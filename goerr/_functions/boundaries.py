@@ -174,7 +174,7 @@ def catch(fn: Callable[P, T | Exception], /, *args: P.args, **kwargs: P.kwargs) 
     except Exception as exception:
         if (value := failure_of_lone_panic(_CATCH_ALL, exception)) is not None:
             return value  # type: ignore[return-value]
-        if unwind(caught := Scope([], None, _CATCH_ALL), exception):
+        if unwind(caught := Scope(None, None, _CATCH_ALL), exception):
             raise
     else:
         return as_pair(value, Failure)  # type: ignore[return-value]
@@ -202,7 +202,7 @@ async def catch_async(fn: Callable[..., object], /, *args: object, **kwargs: obj
         value = fn(*args, **kwargs)
         return as_pair(await value if is_awaitable(value) else value, Failure)
     except Exception as exception:
-        if unwind(caught := Scope([], None, _CATCH_ALL, baseline), exception):
+        if unwind(caught := Scope(None, None, _CATCH_ALL, baseline), exception):
             raise
     finally:
         del fn, args, kwargs

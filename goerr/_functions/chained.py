@@ -58,7 +58,7 @@ def _wrap_function(home: SimpleNamespace, boundary: Boundary | None) -> Callable
     def gofunc_wrapper(*args: object, **kwargs: object) -> object:
         __tracebackhide__ = True
         fn = home.__kwdefaults__["fn"]
-        scope, scopes, frame = new_scope([], None, boundary), this_thread()._defer, getframe()
+        scope, scopes, frame = new_scope(None, None, boundary), this_thread()._defer, getframe()
         try:
             scopes[frame] = scope
             try:
@@ -67,13 +67,13 @@ def _wrap_function(home: SimpleNamespace, boundary: Boundary | None) -> Callable
                 del args, kwargs  # Tracebacks hold this frame, and would show them.
             if scope.named is not None:
                 store(scope, scope.named)
-            if scope.calls:
+            if scope.calls is not None:
                 unwind(scope, None)
         except anything as exception:
             if unwind(scope, exception):
                 raise
         finally:
-            if scope.calls:
+            if scope.calls is not None:
                 finish(scope)
             scopes.pop(frame, None)
             del frame  # A frame that holds itself is freed only by the collector.
@@ -153,7 +153,7 @@ def _wrap_generator(
                         raise
             if scope.named is not None:
                 store(scope, scope.named)
-            if scope.calls:
+            if scope.calls is not None:
                 unwind(scope, None)
         except anything as exception:
             if unwind(scope, exception):
@@ -220,7 +220,7 @@ _WRAPPERS: dict[int, Callable[[SimpleNamespace, Boundary | None], Callable[..., 
 
 
 def _parked_scope(body: FrameType, boundary: Boundary | None, awaits: bool) -> tuple[Scope, int]:
-    scope = Scope([], body, boundary, cancel_requests() if awaits else None, awaits)
+    scope = Scope(None, body, boundary, cancel_requests() if awaits else None, awaits)
     return scope, park(scope)
 
 

@@ -4,13 +4,12 @@ A traceback shows each frame's variables to error trackers, which hide secrets b
 a frame here that an exception leaves first deletes what the user gave it.
 """
 
-import sys
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from typing import Any, NoReturn, ParamSpec, TypeVar
 
 from goerr._core.callables import reject_uncallable
-from goerr._core.calls import ALWAYS, ASYNC_EXIT, EXIT, NO_EXCEPTION, ON_RAISE, Call, Site
+from goerr._core.calls import ALWAYS, ASYNC_EXIT, EXIT, NO_EXCEPTION, ON_RAISE, CallStack, Site
 from goerr._core.cpython import ended_without_a_value
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import caller_name
@@ -25,8 +24,6 @@ from goerr._functions.managers import entered, entered_async
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_END = sys.maxsize  # `calls[_END:] = [call]` appends without calling anything.
-
 
 def defer(fn: Callable[P, object], /, *args: P.args, **kwargs: P.kwargs) -> Any:
     """Call `fn(*args, **kwargs)` when the scope ends, however it ends.
@@ -38,7 +35,7 @@ def defer(fn: Callable[P, object], /, *args: P.args, **kwargs: P.kwargs) -> Any:
         scope = callers_scope("defer")
         if not callable(fn):
             reject_uncallable("defer", fn)
-        scope.calls.append((fn, args, kwargs, ALWAYS, scope.frame.f_lasti))
+        scope.calls = fn, args, kwargs, ALWAYS, scope.frame.f_lasti, scope.calls
         return fn
     except BaseException:
         del fn, args, kwargs
@@ -51,7 +48,7 @@ def defer_on_raise(fn: Callable[P, object], /, *args: P.args, **kwargs: P.kwargs
         scope = callers_scope("defer_on_raise")
         if not callable(fn):
             reject_uncallable("defer_on_raise", fn)
-        scope.calls.append((fn, args, kwargs, ON_RAISE, scope.frame.f_lasti))
+        scope.calls = fn, args, kwargs, ON_RAISE, scope.frame.f_lasti, scope.calls
         return fn
     except BaseException:
         del fn, args, kwargs
@@ -65,7 +62,7 @@ def enter(manager: AbstractContextManager[T, Any], /) -> T:
     """
     try:
         scope = callers_scope("enter")
-        return push_exit(scope.calls, scope.frame.f_lasti, manager)
+        return push_exit(scope, scope.frame.f_lasti, manager)
     finally:
         del manager
 
@@ -79,7 +76,7 @@ async def enter_async(manager: AbstractAsyncContextManager[T, Any], /) -> T:
                 f"enter_async() in {caller_name()} is in a scope that cannot await the exit. "
                 "Write `async with scope():`."
             )
-        return await push_async_exit(scope.calls, scope.frame.f_lasti, manager)
+        return await push_async_exit(scope, scope.frame.f_lasti, manager)
     finally:
         del manager
 
@@ -114,34 +111,34 @@ def store_result(scope: Scope, named: NamedResult[object]) -> None:
 
 
 def push_call(
-    calls: list[Call], site: Site, kind: int, fn: object, /, *args: object, **kwargs: object
+    stack: CallStack, site: Site, kind: int, fn: object, /, *args: object, **kwargs: object
 ) -> object:
     if not callable(fn):
-        del calls, args, kwargs
+        del args, kwargs
         reject_uncallable("defer" if kind == ALWAYS else "defer_on_raise", fn)
-    calls.append((fn, args, kwargs, kind, site))
+    stack.calls = fn, args, kwargs, kind, site, stack.calls
     return fn
 
 
-def push_exit(calls: list[Call], site: Site, manager: AbstractContextManager[T, Any]) -> T:
+def push_exit(stack: CallStack, site: Site, manager: AbstractContextManager[T, Any]) -> T:
     try:
         # One line with no call after the entering, so that Ctrl-C cannot come between that
         # and the recording of the exit.
-        calls[_END:] = [((both := entered(manager))[1], NO_EXCEPTION, None, EXIT, site)]
+        stack.calls = (both := entered(manager))[1], NO_EXCEPTION, None, EXIT, site, stack.calls
         return both[0]
     finally:
-        del calls, manager
+        del manager
 
 
 async def push_async_exit(
-    calls: list[Call], site: Site, manager: AbstractAsyncContextManager[T, Any]
+    stack: CallStack, site: Site, manager: AbstractAsyncContextManager[T, Any]
 ) -> T:
     rest = NO_EXCEPTION, None, ASYNC_EXIT, site
     try:
-        calls[_END:] = [((both := await entered_async(manager))[1], *rest)]
+        stack.calls = (both := await entered_async(manager))[1], *rest, stack.calls
         return both[0]
     finally:
-        del calls, manager
+        del manager
 
 
 def reject_second_result() -> NoReturn:

@@ -15,5 +15,5 @@ def test_on_random_functions(first):
 
 
 def test_the_comparison_notices_an_argument_that_is_read_too_late(monkeypatch):
-    monkeypatch.setattr(sites.SiteRewriter, "_never_changes", lambda self, name: name == "x")
+    monkeypatch.setattr(sites.SiteRewriter, "_never_changes", lambda self, name, site: name == "x")
     assert any(map(difference, range(400)))

@@ -56,7 +56,9 @@ def _unwind_oldest_first():
 
     def write(scope, exception):
         if exception is not None and slot.__get__(scope) is None:
-            scope.calls.reverse()
+            calls, scope.calls = list(scope.pending()), None
+            for call in calls:
+                scope.calls = *call[:-1], scope.calls
         slot.__set__(scope, exception)
 
     return mock.patch.object(Scope, "latest", property(slot.__get__, write))

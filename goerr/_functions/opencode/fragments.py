@@ -17,6 +17,7 @@ from goerr._core import (
     awaiting,
     call_results,
     callables,
+    calls,
     cpython,
     endings,
     results,
@@ -38,6 +39,7 @@ _NAMES = {
     blocks: "scope",
     call_results: "check_result to_await",
     callables: "reject_uncallable",
+    calls: "CallStack",
     cpython: "cancel_requests",
     endings: "failure_of_lone_panic",
     helpers: "NO_BLOCK bare_return blame has_room hide_def_line reject_newest require_room "

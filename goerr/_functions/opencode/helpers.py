@@ -4,7 +4,7 @@ import sys
 from contextlib import nullcontext
 
 from goerr._core.callables import reject_uncallable
-from goerr._core.calls import ON_RAISE, Call, Site, show_site
+from goerr._core.calls import CallStack, Site, show_site
 from goerr._core.raising import hide_frame, is_carrier, set_traceback
 from goerr._core.results import NamedResult, bare_return_drops_value, reject_bare_return
 from goerr._functions.blocks import scope
@@ -48,11 +48,10 @@ def hide_def_line() -> None:
         set_traceback(exception, head.tb_next)
 
 
-def reject_newest(calls: list[Call]) -> None:
+def reject_newest(stack: CallStack, verb: str) -> None:
     """Take back a call whose function turns out not to be one."""
-    verb = "defer_on_raise" if calls[-1][3] == ON_RAISE else "defer"
-    fn = calls.pop()[0]
-    del calls
+    assert stack.calls is not None
+    fn, stack.calls = stack.calls[0], stack.calls[-1]
     reject_uncallable(verb, fn)
 
 

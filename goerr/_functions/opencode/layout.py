@@ -28,23 +28,20 @@ class Slot:
         keywords = [f"{name}={value}" for name, value in self.keywords.items()]
         return f"{self.name}({', '.join(self.positional + keywords)})"
 
-    def record(self) -> str:
+    def record(self, older: str) -> str:
         """Write its `Call`, for the unwinder."""
+        rest = f"{-self.line}, {older}"
         if has_one_argument(self.kind, self.positional, self.keywords):
-            return f"({self.name}, {self.positional[0]}, None, {WITH_ONE_ARGUMENT}, {-self.line})"
+            return f"({self.name}, {self.positional[0]}, None, {WITH_ONE_ARGUMENT}, {rest})"
         positional = "".join(f"{value}, " for value in self.positional)
         keywords = ", ".join(f"{name!r}: {value}" for name, value in self.keywords.items())
         keywords = f"{{{keywords}}}" if keywords else "None"
-        return f"({self.name}, ({positional}), {keywords}, {self.kind}, {-self.line})"
+        return f"({self.name}, ({positional}), {keywords}, {self.kind}, {rest})"
 
 
 @dataclass
 class Layout:
-    """As in Go, a site that runs at most once has a slot, and the others share a stack.
-
-    Every site after the first on the stack is on it too, so the stack is always newer
-    than the slots.
-    """
+    """As in Go, each site has a slot, unless one of them cannot. Then all share a stack."""
 
     slots: list[Slot] = field(default_factory=list)
     has_stack: bool = False

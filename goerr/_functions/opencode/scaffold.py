@@ -12,7 +12,7 @@
 None of Go's rules are here: the inline calls are made only while nothing has failed.
 
 Besides a slot for each site, the generated variables are `result`, what the body returned;
-`calls`, the stack of calls that have no slot; `scope`, once the unwinder has taken over;
+`stack`, where there are no slots; `calls`, those pending, for the unwinder; `scope`, once the unwinder has taken over;
 `named`, the named result; `baseline`, see `Scope`; and `value`, which is for passing use.
 """
 
@@ -66,9 +66,8 @@ _AWAIT = "if @value is not None and (@fn := $to_await(@value)) is not None: @val
 _LAST_RESORT = """
 if @scope is not None: @calls = @scope.calls
 @scope = $exception()  # This is where `recover()` looks.
-while @calls:
-    @result = @calls[-1]  # A `Call`. Each further variable would slow every call a little.
-    del @calls[-1]
+while @calls is not None:
+    @result, @calls = @calls, @calls[-1]  # Each further variable would slow every call a little.
     try:
         @value = @result[0](
             *$exc_info() if @result[3] >= {exit} else @result[1] if @result[3] else [@result[1]],
@@ -144,7 +143,9 @@ class _Writer:
         empty.append("@named" if self._layout.has_named_result else "@result")
         lines = [" = ".join([*empty, "None"])]
         if self._may_hand_over:
-            lines.append(self._no_calls())
+            lines.append("@calls = @scope = None")
+        if self._layout.has_stack:
+            lines.append("@stack = $CallStack(); @stack.calls = None")
         if self._layout.has_named_result:
             lines.append("@result = $UNFINISHED")
         if self._needs_baseline:
@@ -181,7 +182,7 @@ class _Writer:
 
     def _inline(self) -> list[str]:
         layout = self._layout
-        steps = ["if @calls: break"] * layout.has_stack
+        steps = ["if @stack.calls is not None: break"] * layout.has_stack
         if layout.may_return_error and self._minds_failure:
             steps.append(f"if {_is_error('@result')}: break")
         for slot in reversed(layout.slots):
@@ -242,7 +243,7 @@ class _Writer:
     def _hand_over(self) -> list[str]:
         return [
             # With a scope, the unwinder has been there already, and this is what it raised.
-            "if @scope is not None: raise" if self._may_hand_over else self._no_calls(),
+            "if @scope is not None: raise" if self._may_hand_over else "@calls = @scope = None",
             *self._gather(),
             self._with_no_calls(),
             "@value = $exception()",
@@ -253,7 +254,7 @@ class _Writer:
 
     def _with_no_calls(self) -> str:
         """Write the way out for a panic that finds nothing deferred, which needs no scope."""
-        test = f"if not @calls and @result is {self._unfinished}"
+        test = f"if @calls is None and @result is {self._unfinished}"
         if self._boundary is None:
             return f"{test}: raise"
         if self._boundary.failure is None:
@@ -265,18 +266,17 @@ class _Writer:
         rest = f" or (@scope.paused_call and await $await_calls(@scope, {exception}))"
         return f"$unwind(@scope, {exception}){rest * self._is_async}"
 
-    def _no_calls(self) -> str:
-        return f"@calls = {'[]' if self._layout.has_stack else '()'}; @scope = None"
-
     def _gather(self) -> list[str]:
-        """Move the slots to the bottom of the stack, as Go adds them to the chain."""
-        lines: list[str] = []
-        for slot in reversed(self._layout.slots):
-            newer = ", *@calls" if lines or self._layout.has_stack else ""
-            lines.append(
-                f"if {slot.name} is not None: @calls = [{slot.record()}{newer}]; {slot.name} = None"
-            )
-        return lines
+        """Link the pending calls for the unwinder, as Go adds its slots to the chain."""
+        if self._layout.has_stack:
+            return ["if @calls is None: @calls = @stack.calls; @stack.calls = None"]
+        slots = self._layout.slots
+        if not slots:
+            return []
+        # `calls` gets all of them or none, should there be no memory left.
+        links = [f"if {s.name} is not None: @value = {s.record('@value')}" for s in slots]
+        emptied = " = ".join(slot.name for slot in slots)
+        return ["@value = @calls", *links, f"@calls = @value; {emptied} = None"]
 
     def _new_scope(self) -> list[str]:
         boundary = "None" if self._boundary is None else "$boundary"
@@ -316,6 +316,7 @@ class _Writer:
 
     def _variables(self) -> list[str]:
         names = {"calls", "result", "scope", "value", *self._temporaries}
+        names.update(["stack"] * self._layout.has_stack)
         names.update(["named"] * self._layout.has_named_result, ["baseline"] * self._needs_baseline)
         return [
             *(f"@{name}" for name in sorted(names)),
@@ -357,7 +358,7 @@ class BlockWriter(_Writer):
         return "break" if self._may_hand_over else "pass"
 
     def _finish_with(self, rest: list[str]) -> list[str]:
-        pending = ["@calls", *(f"{slot.name} is not None" for slot in self._layout.slots)]
+        pending = [f"{slot.name} is not None" for slot in self._layout.slots] or ["@stack.calls"]
         return [f"if {' or '.join(pending)}:\n{_block(rest, 1)}"]
 
 

@@ -4,7 +4,7 @@ import ast
 from copy import copy
 from functools import cached_property
 from types import FunctionType
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from goerr._core.calls import ALWAYS, ASYNC_EXIT, EXIT, NO_EXCEPTION, ON_RAISE, WITH_ONE_ARGUMENT
 from goerr._functions.opencode.fragments import (
@@ -36,6 +36,16 @@ _PUSH = {
 _LITERALS = (int, bool, type(None))  # Safe to write as text: users' strings never are.
 
 
+class _Site(NamedTuple):
+    """A verb that makes up a whole statement."""
+
+    statement: Statement
+    verb: str
+    use: ast.Call
+    choice: ast.If  # Runs `statement` if the name turns out to be no verb, or else our code.
+    bound: frozenset[str]  # The variables that are sure to have a value there.
+
+
 class SiteRewriter(ReturnRewriter):
     """Visits only the code that runs in the function's frame, in the order it runs."""
 
@@ -54,6 +64,7 @@ class SiteRewriter(ReturnRewriter):
         super()._begin_scope()
         self._sites = 0
         self._in_loop = False
+        self._statements: list[_Site] = []
         self._withs: list[str] = []  # For each `with` around the current node, see `visit_With`.
 
     def rewrite(self) -> Layout:
@@ -66,6 +77,9 @@ class SiteRewriter(ReturnRewriter):
             body += self._visit_all([statement])
             if isinstance(statement, ast.Assign):
                 self._bound.update(t.id for t in statement.targets if isinstance(t, ast.Name))
+        self._layout.has_stack |= sum(site.verb in _KINDS for site in self._statements) > MAX_SLOTS
+        for site in self._statements:  # Only now is it known whether they can have slots.
+            site.choice.orelse = self._code_in_place(site)
         for stored in self._returns:
             if not isinstance(stored.value, ast.Constant):
                 self._layout.may_return_error = True
@@ -85,12 +99,21 @@ class SiteRewriter(ReturnRewriter):
         self._sites += 1
         if not verb.startswith("defer") and (use.args[1:] or use.keywords):
             raise Doubt(f"{verb}() has more than one argument")
+        self._layout.has_stack |= self._in_loop
+        choice = ast.copy_location(ast.If(self._is_other(verb, use), [node], []), node)
+        self._statements.append(_Site(node, verb, use, choice, frozenset(self._bound)))
+        return choice
+
+    visit_Assign = visit_AnnAssign = visit_Expr
+
+    def _code_in_place(self, site: _Site) -> list[ast.stmt]:
+        node, verb, use = site.statement, site.verb, site.use
         if verb == "named_result":
             inline, value = self._name_result(use), "named"
         elif verb.startswith("enter"):
             inline, value = self._enter(_KINDS[verb], use), "value"
         else:
-            inline, value = self._defer(verb, use)
+            inline, value = self._defer(site)
             inline += fragment("$require_room()", use) if self._is_recursive else []
         if not isinstance(node, ast.Expr):
             assignment = copy(node)
@@ -98,9 +121,7 @@ class SiteRewriter(ReturnRewriter):
             inline.append(assignment)
         if not verb.startswith("defer"):  # The user may want it freed before the function ends.
             inline.append(assign("value", constant(None, use)))
-        return ast.copy_location(ast.If(self._is_other(verb, use), [node], inline), node)
-
-    visit_Assign = visit_AnnAssign = visit_Expr
+        return inline
 
     def visit_Call(self, node: ast.Call | ast.Await) -> ast.AST:
         """A verb inside a larger expression pushes on the stack through a helper."""
@@ -114,7 +135,7 @@ class SiteRewriter(ReturnRewriter):
         kind = _KINDS[verb]
         self._sites += 1
         self._layout.has_stack = True
-        leading = [local("calls", use), constant(-use.lineno, use)]
+        leading = [local("stack", use), constant(-use.lineno, use)]
         if kind < EXIT:
             leading.append(constant(kind, use))
         push = call(_PUSH[kind], leading + use.args, use)
@@ -148,26 +169,27 @@ class SiteRewriter(ReturnRewriter):
         entering = "$entered(@value)" if kind == EXIT else "await $entered_async(@value)"
         if (name := self._new_slot()) is None:
             self._layout.temporaries.add("fn")
-            record = f"(@fn, {NO_EXCEPTION}, None, {kind}, {-use.lineno})"
-            text = f"@value, @fn = {entering}\n@calls.append({record})"
+            record = f"(@fn, {NO_EXCEPTION}, None, {kind}, {-use.lineno}, @stack.calls)"
+            text = f"@value, @fn = {entering}\n@stack.calls = {record}"
         else:
             text = f"@value, @{name} = {entering}"
             self._layout.slots.append(Slot(f"@{name}", kind, use.lineno, ["None"] * 3, {}, True))
         return [assign("value", use.args[0]), *fragment(text, use)]
 
-    def _defer(self, verb: str, use: ast.Call) -> tuple[list[ast.stmt], str]:
+    def _defer(self, site: _Site) -> tuple[list[ast.stmt], str]:
         """Return the statements that record the call, and the local that has its function."""
+        verb, use = site.verb, site.use
         kind, (fn, *arguments) = _KINDS[verb], use.args
         if (name := self._new_slot()) is None:
-            return self._push(kind, use), "value"
+            return self._push(verb, use), "value"
         copies: list[ast.stmt] = []
 
         def keep(argument: ast.expr) -> str:
             if isinstance(argument, ast.Constant) and type(argument.value) in _LITERALS:
                 return repr(argument.value)
-            if isinstance(argument, ast.Name) and self._never_changes(argument.id):
+            if isinstance(argument, ast.Name) and self._never_changes(argument.id, site):
                 return argument.id
-            self._layout.temporaries.add(copy := f"arg{self._sites}_{len(copies)}")
+            self._layout.temporaries.add(copy := f"arg{len(self._layout.slots)}_{len(copies)}")
             copies.append(assign(copy, argument))
             return f"@{copy}"
 
@@ -185,13 +207,16 @@ class SiteRewriter(ReturnRewriter):
         reject = f"@value = @{name}; @{name} = None; $reject_uncallable({verb!r}, @value)"
         return store + fragment(f"if not $callable(@{name}): {reject}", use), name
 
-    def _push(self, kind: int, use: ast.Call) -> list[ast.stmt]:
-        fn, *positional = use.args
+    def _push(self, verb: str, use: ast.Call) -> list[ast.stmt]:
+        kind, (fn, *positional) = _KINDS[verb], use.args
         args: ast.expr = ast.copy_location(ast.Tuple(positional, ast.Load()), use)
         if has_one_argument(kind, positional, use.keywords):
             kind, args = WITH_ONE_ARGUMENT, positional[0]
-        text = f"@calls.append((@value, (), None, {kind}, {-use.lineno}))"
-        push, check = fragment(f"{text}\nif not $callable(@value): $reject_newest(@calls)", use)
+        push, check = fragment(
+            f"@stack.calls = @value, (), None, {kind}, {-use.lineno}, @stack.calls\n"
+            f"if not $callable(@value): $reject_newest(@stack, {verb!r})",
+            use,
+        )
         record = next(node for node in ast.walk(push) if isinstance(node, ast.Tuple)).elts
         record[1] = args
         if use.keywords:
@@ -200,13 +225,11 @@ class SiteRewriter(ReturnRewriter):
         return [assign("value", fn), push, check]
 
     def _new_slot(self) -> str | None:
-        """Return the name of a free slot, or `None` if this site must use the stack."""
-        layout = self._layout
-        layout.has_stack |= self._in_loop or len(layout.slots) == MAX_SLOTS
-        return None if layout.has_stack else f"fn{self._sites}"
+        """Return the name of a free slot, or `None` if the sites use the stack."""
+        return None if self._layout.has_stack else f"fn{len(self._layout.slots)}"
 
-    def _never_changes(self, name: str) -> bool:
-        return name in self._bound and name in self._bound_once
+    def _never_changes(self, name: str, site: _Site) -> bool:
+        return name in site.bound and name in self._bound_once
 
     @cached_property
     def _bound_once(self) -> set[str]:

@@ -12,9 +12,9 @@ from sys import exception as handled_exception
 from types import CoroutineType
 from weakref import proxy
 
-from goerr._core.call_results import to_await
 from goerr._core.callables import code_flags
 from goerr._core.calls import ASYNC_EXIT
+from goerr._core.cancellation import in_cancelled_scope, shielded
 from goerr._core.cpython import guarded_from_entry
 from goerr._core.endings import begin_panic, call_failed, tell_closer
 from goerr._core.frames import CO_COROUTINE
@@ -32,7 +32,7 @@ async def await_calls(scope: Scope, exception: BaseException | None) -> bool:
             _finish_without_waiting(scope)
         while scope.paused_call is not None:
             await _await_call(scope)
-            if scope.calls or scope.exception is not None:
+            if scope.calls is not None or scope.exception is not None:
                 unwind(scope, None)
         return exception is not None and scope.exception is exception and leave(scope)
     except GeneratorExit:
@@ -69,7 +69,9 @@ async def _await_call(scope: Scope) -> None:
                 awaitable = _indirectly(awaitable)
         try:
             scope.paused_call = None
-            result = await (awaitable if kind == ASYNC_EXIT else to_await(awaitable) or awaitable)
+            if kind != ASYNC_EXIT and in_cancelled_scope():
+                awaitable = shielded(awaitable)
+            result = await awaitable
             if result is not None:
                 take_result(scope, fn, kind, result)
             if scope.recovered:

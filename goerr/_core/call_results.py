@@ -84,7 +84,7 @@ def must_await(result: object) -> TypeGuard[Awaitable[object]]:
 
 
 def to_await(result: object) -> Awaitable[object] | None:
-    """Return what an async scope must await for this result of a deferred call, if anything."""
+    """Return what an open-coded frame must await for this result of its call, if anything."""
     if type(result) is not CoroutineType and not must_await(result):
         return None
     if ("trio" in modules or ANYIO_IN_USE in modules) and in_cancelled_scope():

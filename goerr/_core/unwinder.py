@@ -63,23 +63,28 @@ def unwind(scope: Scope, exception: BaseException | None) -> bool:
     try:
         argp = stuck_at = None
         if exception is not None:
-            is_first = scope.latest is None and scope.result is UNFINISHED
             try:
-                if is_first and not in_transit and isinstance(exception, Exception):
-                    scope.exception = scope.latest = exception  # It comes alone: no record.
+                if (
+                    scope.latest is None
+                    and scope.result is UNFINISHED
+                    and not in_transit
+                    and isinstance(exception, Exception)
+                ):  # The body's panic, which has aborted nothing, needs no record.
+                    scope.exception = scope.latest = exception
                 else:
                     begin_panic(scope, exception)
             except _EXHAUSTED:  # The calls matter more than the records.
                 scope.exception = scope.latest = exception
         try:
             latest = scope.latest
+            # fmt: off
             while scope.calls is not None:
                 fn, args, kw, kind, site, older = scope.calls
                 try:
                     # Between two lines a debugger or coverage tool runs Python code, where Ctrl-C
                     # can land. With the pop and the call on one line, no call is lost that way.
                     if latest is None and not kind:  # `WITH_ONE_ARGUMENT`, and nothing has failed.
-                        scope.calls = older; value = fn(args)  # fmt: skip
+                        scope.calls = older; value = fn(args)
                         if value is None:
                             continue
                     else:
@@ -90,7 +95,8 @@ def unwind(scope: Scope, exception: BaseException | None) -> bool:
                                     panics = thread_g()._panic
                                     panics[argp := _getframe()] = scope
                                 except _EXHAUSTED:
-                                    argp, _goerr_scope = None, scope.exception  # See `_LAST_RESORT`.
+                                    argp = None
+                                    _goerr_scope = scope.exception  # See `_LAST_RESORT`.
                         if not kind:
                             args = (args,)
                         elif (
@@ -100,13 +106,13 @@ def unwind(scope: Scope, exception: BaseException | None) -> bool:
                         ):
                             fn, args = _in_light_of_failure(scope, fn, args, kind)
                         if latest is exception or latest is None or latest is handled():
-                            scope.calls = older; value = fn(*args, **kw) if kw else fn(*args)  # fmt: skip
+                            scope.calls = older; value = fn(*args, **kw) if kw else fn(*args)
                         else:
                             try:
                                 throw(latest)  # It is the only way to set `sys.exception()`.
                             except BaseException:
                                 keep_handling(latest)
-                                scope.calls = older; value = fn(*args, **kw or {})  # fmt: skip
+                                scope.calls = older; value = fn(*args, **kw or {})
 
                     if value is not None:
                         if scope.awaits and _needs_await(kind, value):
@@ -125,6 +131,7 @@ def unwind(scope: Scope, exception: BaseException | None) -> bool:
                         scope.exception = scope.latest = failure
                         scope.record, scope.recovered = None, False
                 latest = scope.latest
+            # fmt: on
         finally:
             if argp is not None:
                 del panics[argp]

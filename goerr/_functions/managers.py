@@ -1,9 +1,12 @@
-"""Enter a context manager exactly as `with` does, keeping its exit for later."""
+"""Enter a context manager exactly as `with` does, keeping its exit for later.
+
+If entering fails, these frames forget the manager: a traceback would show it to error trackers.
+"""
 
 from _thread import LockType, RLock
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
-from types import FunctionType, MethodDescriptorType, MethodType
+from types import FunctionType, MethodType
 from typing import Any, NoReturn, TypeVar
 
 from goerr._core.cpython import call_uninterrupted
@@ -14,7 +17,6 @@ T = TypeVar("T")
 
 # These have no attributes of their own, so on them the usual lookup is that of `with`.
 _LOCKS = frozenset({LockType, RLock})
-_PLAIN_METHODS = (FunctionType, MethodDescriptorType)
 
 
 def entered(manager: AbstractContextManager[T, Any]) -> tuple[T, Callable[..., object]]:
@@ -23,10 +25,11 @@ def entered(manager: AbstractContextManager[T, Any]) -> tuple[T, Callable[..., o
         if type(manager) in _LOCKS:
             leave = manager.__exit__
             return call_uninterrupted[manager.__enter__], leave
-        enter, leave = _special_methods(manager, "__enter__", "__exit__")
+        enter = _special_method(manager, "__enter__")
+        leave = _special_method(manager, "__exit__")
         return call_uninterrupted[enter], leave
     except BaseException:
-        manager = enter = leave = None  # type: ignore[assignment]  # See `verbs`.
+        manager = enter = leave = None  # type: ignore[assignment]
         raise
 
 
@@ -35,23 +38,12 @@ async def entered_async(
 ) -> tuple[T, Callable[..., Awaitable[object]]]:
     """Return the value for `as`, and the bound `__aexit__`."""
     try:
-        enter, leave = _special_methods(manager, "__aenter__", "__aexit__")
+        enter = _special_method(manager, "__aenter__")
+        leave = _special_method(manager, "__aexit__")
         return await enter(), leave
     except BaseException:
         manager = enter = leave = None  # type: ignore[assignment]
         raise
-
-
-def _special_methods(manager: object, enter: str, leave: str) -> tuple[Any, Any]:
-    """Most managers get both methods from one class, and as plain ones, which is quick to see."""
-    for cls in type(manager).__mro__:
-        own = cls.__dict__
-        if enter in own or leave in own:
-            first, second = own.get(enter), own.get(leave)
-            if type(first) in _PLAIN_METHODS and type(second) is type(first):
-                return MethodType(first, manager), MethodType(second, manager)  # type: ignore[arg-type]
-            break
-    return _special_method(manager, enter), _special_method(manager, leave)
 
 
 def _special_method(manager: object, name: str) -> Callable[..., Any]:

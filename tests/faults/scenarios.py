@@ -71,6 +71,18 @@ def scenarios():
                 log.registered += [number]
             return ending()
 
+    def blocks(log, ending):
+        defer(log.ran.append, 1)
+        log.registered += [1]
+        with scope():
+            defer(log.ran.append, 2)
+            log.registered += [2]
+            while True:
+                with scope():
+                    defer(log.ran.append, 3)
+                    log.registered += [3]
+                    return ending()
+
     generator, coroutine = gofunc(generator), gofunc(coroutine)
     return {
         "function": gofunc(body),
@@ -79,6 +91,7 @@ def scenarios():
         "generator": lambda *args: list(generator(*args)),
         "coroutine": lambda *args: finish(coroutine(*args)),
         "block": block,
+        "blocks in a function": gofunc(blocks),
         "async block": lambda *args: finish(async_block(*args)),
     }
 

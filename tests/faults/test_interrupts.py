@@ -22,6 +22,7 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore:coroutine .* was never awaited", "ignore::pytest.PytestUnraisableExceptionWarning"
 )
 NAMES = ["function", "boundary", "recovers", "generator", "coroutine", "block", "async block"]
+NAMES += ["blocks in a function"]
 needs_timer = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
 
 

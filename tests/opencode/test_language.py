@@ -389,3 +389,21 @@ def test_cloudpickle_sends_a_function_from_main_by_value(tmp_path):
     (tmp_path / "program.py").unlink()
     load = "import asyncio, pickle; print(asyncio.run(pickle.load(open('pickled', 'rb'))()))"
     assert python("-c", load, cwd=tmp_path).stdout == "('recovered boom', None)\n"
+
+
+class Greeter:
+    def greet(self, name, greeting):
+        return f"{greeting}, {name}"
+
+
+class Shouter(Greeter):
+    def greet(self, name="you", greeting="hello", *, mark="!"):
+        defer(int)
+        return super().greet(name, greeting) + mark
+
+
+def test_a_function_that_is_not_nested_keeps_its_defaults_and_cells(path):
+    greet = gofunc(Shouter.greet)
+    assert defer_mode(greet).open_coded is (path == "open-coded")
+    assert greet(Shouter()) == "hello, you!"
+    assert greet(Shouter(), "Go", mark="?") == "hello, Go?"

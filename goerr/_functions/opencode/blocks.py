@@ -35,15 +35,14 @@ class BlockRewriter(SiteRewriter):
     _jumps: set[str]  # The ways in which its body leaves it.
 
     def visit_With(self, node: With) -> ast.AST | list[ast.stmt]:
-        item = node.items[0]
-        if node is self._block or not self._can_open_code(node):
+        if node is self._block or (use := self._plain_block(node)) is None:
             return super().visit_With(node)
         self._sites += 1
         # Inside a real block this must be a real one too, or a verb that open-coding has not
         # recognised would find the outer block.
-        needs_real = self._is_other("scope", use := item.context_expr)
+        needs_real = self._is_other("scope", use)
         choice = ast.IfExp(constant(None, use), use, placeholder("NO_BLOCK", use))
-        item.context_expr = ast.copy_location(choice, use)
+        node.items[0].context_expr = ast.copy_location(choice, use)
 
         inner = self._for_block(node)
         body = inner._rewrite([node])
@@ -58,14 +57,15 @@ class BlockRewriter(SiteRewriter):
 
     visit_AsyncWith = visit_With
 
-    def _can_open_code(self, node: With) -> bool:
+    def _plain_block(self, node: With) -> ast.Call | None:
+        """Return the `scope()` that `node` starts with, if that block can be open-coded."""
         match node.items[0]:
-            case ast.withitem(ast.Call(name, [], []), None) if self._names.is_scope(name):
+            case ast.withitem(ast.Call(name, [], []) as use, None) if self._names.is_scope(name):
                 used = {self._names.verb(each) for each in ast.walk(node)} - {None}
                 # A real block reports these as mistakes.
                 refused = {"named_result", *["enter_async"] * isinstance(node, ast.With)}
-                return bool(used) and used.isdisjoint(refused)
-        return False
+                return use if used and used.isdisjoint(refused) else None
+        return None
 
     def _for_block(self, block: With) -> Self:
         inner = copy(self)
@@ -76,8 +76,10 @@ class BlockRewriter(SiteRewriter):
     def visit_Return(self, node: ast.Return) -> list[ast.stmt]:
         if self._block is None:
             return super().visit_Return(node)
-        is_bare = node.value is None or getattr(node.value, "value", ...) is None
-        return self._leave("return" if is_bare else "value", node)
+        match node.value:
+            case None | ast.Constant(None):  # With a named result, this differs from a value.
+                return self._leave("return", node)
+        return self._leave("value", node)
 
     def visit_Break(self, node: ast.Break) -> list[ast.stmt]:
         if self._block is None or self._flags:

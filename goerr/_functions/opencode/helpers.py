@@ -9,12 +9,11 @@ from goerr._core.raising import hide_frame, is_carrier, set_traceback
 from goerr._core.results import NamedResult, bare_return_drops_value, reject_bare_return
 from goerr._functions.blocks import scope
 
-# With less room than this at a `RecursionError`, a frame makes its calls itself. That gives
-# them the same room as a `finally` block, where the unwinder would take two frames of it.
-_ROOM = 50
-
-
 NO_BLOCK = nullcontext()  # What an open-coded block enters in place of a `scope()`.
+
+# With fewer frames than this left at a `RecursionError`, a function makes its calls itself.
+# They then have all the room that a `finally` block would, of which the unwinder takes some.
+_ROOM = 50
 
 
 def has_room(frames: int = _ROOM) -> bool:
@@ -25,7 +24,11 @@ def has_room(frames: int = _ROOM) -> bool:
 
 
 def require_room() -> None:
-    """Stop a recursion just after a `defer` whose call could not be a Python function."""
+    """Raise `RecursionError` if the caller is too deep to call a Python function.
+
+    A recursive function does this after each `defer`. Otherwise its deepest frame could go
+    on to take a resource, and then have no room to make the call that releases it.
+    """
     callable(None)  # In 3.11 a built-in call takes a level too.
 
 

@@ -2,6 +2,7 @@
 
 import ast
 from collections import Counter
+from functools import cached_property
 from types import FunctionType, ModuleType
 
 from goerr._core.cpython import lazy_import_target
@@ -24,11 +25,16 @@ class Resolver:
     else it finds there.
     """
 
-    def __init__(self, fn: FunctionType) -> None:
+    def __init__(self, fn: FunctionType, nodes: list[ast.AST]) -> None:
         code = fn.__code__
+        self._nodes = nodes
         self.locals = {*code.co_varnames, *code.co_cellvars}
         self._cells = dict(zip(code.co_freevars, fn.__closure__ or (), strict=True))
         self._globals = fn.__globals__
+
+    @cached_property
+    def bound_once(self) -> set[str]:
+        return _bound_once(self._nodes)
 
     def is_scope(self, node: ast.AST) -> bool:
         return self._value(node) is scope
@@ -62,7 +68,7 @@ def _look_up(namespace: dict[str, object], name: str) -> object:
     return value if target is None else _Unbound(target.rpartition(".")[2])
 
 
-def bound_once(nodes: list[ast.AST]) -> set[str]:
+def _bound_once(nodes: list[ast.AST]) -> set[str]:
     """Return the names that only one of `nodes` binds. Those of inner scopes count too."""
     bindings: list[str | None] = []
     for node in nodes:

@@ -1,4 +1,4 @@
-"""The code around an open-coded body. Every function gets this one shape:
+"""The code around an open-coded body. Every function, and every block, gets this shape:
 
     result = slots = None
     try:
@@ -12,8 +12,9 @@
 None of Go's rules are here: the inline calls are made only while nothing has failed.
 
 Besides a slot for each site, the generated variables are `result`, what the body returned;
-`stack`, where there are no slots; `calls`, those pending, for the unwinder; `scope`, once the unwinder has taken over;
-`named`, the named result; `baseline`, see `Scope`; and `value`, which is for passing use.
+`stack`, in place of the slots; `calls`, the newest pending call, as the unwinder takes it;
+`scope`, once the unwinder has taken over; `named`, the named result; `baseline`, see `Scope`;
+and `value`, which is for passing use.
 """
 
 import ast

@@ -2,7 +2,6 @@
 
 import ast
 from copy import copy
-from functools import cached_property
 from types import FunctionType
 from typing import NamedTuple, TypeAlias
 
@@ -18,7 +17,7 @@ from goerr._functions.opencode.fragments import (
     remember,
 )
 from goerr._functions.opencode.layout import MAX_SLOTS, Layout, Slot, has_one_argument
-from goerr._functions.opencode.names import VERBS, Resolver, bound_once
+from goerr._functions.opencode.names import VERBS, Resolver
 from goerr._functions.opencode.returns import Loop, ReturnRewriter
 from goerr._functions.opencode.source import Doubt, Function, Source
 
@@ -43,7 +42,7 @@ class _Site(NamedTuple):
     verb: str
     use: ast.Call
     choice: ast.If  # Runs `statement` if the name turns out to be no verb, or else our code.
-    bound: frozenset[str]  # The variables that are sure to have a value there.
+    bound: set[str]  # The variables among its arguments that are sure to have a value there.
 
 
 class SiteRewriter(ReturnRewriter):
@@ -52,8 +51,7 @@ class SiteRewriter(ReturnRewriter):
     def __init__(self, fn: FunctionType, source: Source) -> None:
         super().__init__(source.node)
         self._code = code = fn.__code__
-        self._names = Resolver(fn)
-        self._nodes = source.nodes
+        self._names = Resolver(fn, source.nodes)
         # The variables that are sure to have a value by now.
         self._bound = {node.arg for node in ast.walk(source.node.args) if type(node) is ast.arg}
         self._closures: set[str] = set()
@@ -101,7 +99,9 @@ class SiteRewriter(ReturnRewriter):
             raise Doubt(f"{verb}() has more than one argument")
         self._layout.has_stack |= self._in_loop
         choice = ast.copy_location(ast.If(self._is_other(verb, use), [node], []), node)
-        self._statements.append(_Site(node, verb, use, choice, frozenset(self._bound)))
+        arguments = [*use.args, *(keyword.value for keyword in use.keywords)]
+        bound = self._bound & {each.id for each in arguments if isinstance(each, ast.Name)}
+        self._statements.append(_Site(node, verb, use, choice, bound))
         return choice
 
     visit_Assign = visit_AnnAssign = visit_Expr
@@ -229,11 +229,7 @@ class SiteRewriter(ReturnRewriter):
         return None if self._layout.has_stack else f"fn{len(self._layout.slots)}"
 
     def _never_changes(self, name: str, site: _Site) -> bool:
-        return name in site.bound and name in self._bound_once
-
-    @cached_property
-    def _bound_once(self) -> set[str]:
-        return bound_once(self._nodes)
+        return name in site.bound and name in self._names.bound_once
 
     def _may_close_a_channel(self, fn: ast.expr) -> bool:
         """Any other `close` is plain, so other functions need not test their result."""

@@ -14,6 +14,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from opcode import opmap, opname
 from sys import modules
 from types import CodeType, FrameType, FunctionType, TracebackType
@@ -148,6 +149,7 @@ def defined_again(fn: FunctionType) -> FunctionType:
     return twin
 
 
+@cache
 def _maker(defaults: int, cells: int) -> CodeType:
     """Compile, for two defaults and one cell, `lambda d0, d1: lambda d0=d0, d1=d1: [c0]`."""
     names = [f"d{number}" for number in range(defaults)]

@@ -68,7 +68,7 @@ def fragment(text: str, at: ast.stmt | ast.expr) -> list[ast.stmt]:
     tree = ast.parse(text)
     place = {name: getattr(at, name) for name in ast.stmt._attributes}
     for node in positioned_nodes(tree):
-        vars(node).update(place)
+        node.__dict__.update(place)
     return tree.body
 
 

@@ -13,6 +13,12 @@ from goerr._core.frames import CO_NESTED
 Function: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef
 
 _FUTURE_FLAGS = __future__.annotations.compiler_flag
+# All but operators and contexts, which have neither a position nor children.
+_NODE_TYPES = frozenset(
+    kind
+    for kind in vars(ast).values()
+    if isinstance(kind, type) and issubclass(kind, ast.AST) and (kind._fields or kind._attributes)
+)
 
 
 class Doubt(Exception):
@@ -109,14 +115,15 @@ def _strip_header(node: Function, first_line: int) -> None:
 
 
 def positioned_nodes(root: ast.AST) -> list[Any]:
-    """Return the nodes that have a position. `ast.walk` takes three times as long."""
+    """Return the nodes that have a position. `ast.walk` takes several times as long."""
     nodes: list[Any] = [root]
     for node in nodes:
-        for child in vars(node).values():
-            if type(child) is list:
-                nodes += [item for item in child if isinstance(item, ast.AST)]
-            elif isinstance(child, ast.AST) and child._fields:
+        for field in node._fields:
+            child = getattr(node, field, None)
+            if type(child) in _NODE_TYPES:
                 nodes.append(child)
+            elif type(child) is list:
+                nodes += [item for item in child if type(item) in _NODE_TYPES]
     return [node for node in nodes if node._attributes]
 
 

@@ -59,18 +59,18 @@ class Classes:
         meaning = self._resolve(annotation)
         if meaning is None or isinstance(meaning, (str, ast.ClassDef)):
             return meaning
-        members: list[ast.expr] = []
-        match meaning:
-            case ast.Constant(value=str()):
-                members = unquote(meaning)
-            case ast.BinOp(left=left, right=right):
-                members = [left, right]
-            case ast.Subscript(value=generic, slice=inner):
-                members = inner.elts if isinstance(inner, ast.Tuple) else [inner]
-                if last_name(generic) not in _QUALIFIERS:
-                    members = [generic]
-                elif last_name(generic) == "Annotated":
-                    members = members[:1]
+        if type(meaning) is ast.Subscript:
+            generic, inner = last_name(meaning.value), meaning.slice
+            if generic not in _QUALIFIERS:
+                return self.named_by(meaning.value)
+            members = inner.elts if isinstance(inner, ast.Tuple) else [inner]
+            members = members[:1] if generic == "Annotated" else members
+        elif type(meaning) is ast.BinOp:
+            members = [meaning.left, meaning.right]
+        elif type(meaning) is ast.Constant and isinstance(meaning.value, str):
+            members = unquote(meaning)
+        else:
+            return None
         members = [member for member in members if not is_none(member)]
         return self.named_by(members[0]) if len(members) == 1 else None
 

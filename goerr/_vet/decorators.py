@@ -1,7 +1,7 @@
 """What the decorators on a function do to it."""
 
 import ast
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from goerr._vet.names import Names
 from goerr._vet.tree import Def, Function, inside
@@ -29,7 +29,8 @@ _KEEP_THE_RESULT = frozenset(
 )
 
 
-class Decoration(NamedTuple):
+@dataclass(slots=True)
+class Decoration:
     names: list[str]  # The full name of each decorator, from the top down, or "".
     is_scoped: bool
     is_boundary: bool

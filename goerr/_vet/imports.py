@@ -38,8 +38,6 @@ class Imports:
         if not isinstance(statement, ast.ImportFrom):
             dotted = alias.name if alias.asname else alias.name.partition(".")[0]
             return self._modules.find(owner(alias).tree, 0, dotted)
-        if statement.module == "goerr" and not statement.level:  # By far the most common.
-            return f"goerr.{alias.name}"
         module = self._module(statement)
         if isinstance(module, str):
             return f"{module}.{alias.name}"

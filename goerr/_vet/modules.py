@@ -23,12 +23,13 @@ class Unchecked(NamedTuple):
 class Module:
     """A file, a package with its `__init__.py`, or a namespace package, which has only folders."""
 
-    __slots__ = ("children", "file", "folders", "prefix", "tree")
+    __slots__ = ("children", "file", "folders", "listings", "prefix", "tree")
 
     def __init__(self, prefix: str, file: str | None, folders: tuple[str, ...]) -> None:
         self.prefix = prefix  # Starts the full name of a member that is not found.
         self.file = file
         self.folders = folders
+        self.listings: dict[str, set[str]] = {}
         self.tree: Tree | None = None
         self.children: dict[str, Module | None] = {}
 
@@ -40,11 +41,15 @@ class Module:
     def _find(self, name: str) -> "Module | None":
         portions = []
         for folder in self.folders:
-            path = os.path.join(folder, name)
-            is_folder = os.path.isdir(path)
+            # Like Python, go by the folder's listing, in which upper and lower case differ.
+            if folder not in self.listings:
+                self.listings[folder] = _listing(folder)
+            listing = self.listings[folder]
+            path = f"{folder.rstrip(os.sep)}{os.sep}{name}"
+            is_folder = name in listing and os.path.isdir(path)
             if is_folder and os.path.isfile(init := os.path.join(path, "__init__.py")):
                 return Module(LOST, init, (path,))
-            if os.path.isfile(f"{path}.py"):
+            if f"{name}.py" in listing:
                 return Module(LOST, f"{path}.py", ())
             if is_folder:
                 portions.append(path)
@@ -100,6 +105,13 @@ class Modules:
                 base = self._by_roots.setdefault(roots, Module("", None, roots))
             self._bases[key] = base
         return self._bases[key]
+
+
+def _listing(folder: str) -> set[str]:
+    try:
+        return set(os.listdir(folder))
+    except OSError:
+        return set()
 
 
 def _parse(path: str) -> Tree | Unchecked:

@@ -1,7 +1,6 @@
 """What an expression stands for, in whichever module of the project that is defined."""
 
 import ast
-from collections import defaultdict
 
 from goerr._vet.classes import (
     Classes,
@@ -14,7 +13,7 @@ from goerr._vet.classes import (
 from goerr._vet.imports import Ambiguous, Imports, Source
 from goerr._vet.meanings import Instance, Meaning
 from goerr._vet.modules import Module, Modules
-from goerr._vet.symbols import comes_before, home_of, is_certain, latest_binding
+from goerr._vet.symbols import home_of, is_certain, latest_binding
 from goerr._vet.tree import Def, Function, Namespace, Tree, frame_of, owner, parent, returned_values
 
 _ENTERS = ("goerr.enter", "goerr.enter_async")
@@ -24,25 +23,14 @@ class Names:
     def __init__(self, modules: Modules) -> None:
         self._imports = Imports(modules)
         self.classes = Classes(self.resolve)
-        # One table for each file, as a single large one would miss the processor's cache.
-        self._meanings: defaultdict[Tree, dict[ast.AST, Meaning]] = defaultdict(dict)
         self._members: dict[tuple[ast.ClassDef, str, bool], Meaning] = {}
+        self._managers: dict[ast.expr, ast.ClassDef | str | None] = {}
 
     def resolve(self, node: ast.AST) -> Meaning:
         """Follow a name or attribute to what it stands for. Any other node stands for itself."""
-        if type(node) is not ast.Name:
-            return self._remembered(node) if type(node) is ast.Attribute else node
-        here = owner(node)
-        home = home_of(here, node.id)
-        bindings = home.bindings.get(node.id)
-        # Most names are builtins or are bound once, and no `import *` can replace them.
-        if home.outer is not None or not home.tree.star_imports:
-            if bindings is None:
-                return f"builtins.{node.id}"
-            if len(bindings) == 1 and (home is not here or comes_before(bindings[0], node)):
-                meaning = self._meanings[home.tree].get(bindings[0])
-                return meaning or self._remembered(bindings[0])
-        return self._variable(node, home)
+        if type(node) is ast.Name:
+            return owner(node).tree.settled.get(node.id) or self._name(node)
+        return self._remembered(node) if type(node) is ast.Attribute else node
 
     def qualified(self, node: ast.AST) -> str:
         """The full name, such as `goerr.defer` or `builtins.print`, or "" if there is none.
@@ -83,15 +71,32 @@ class Names:
             self._members[key] = self._declared(first_annotation(bindings))
         return self._members[key]
 
+    def _name(self, name: ast.Name) -> Meaning:
+        here, spelling = owner(name), name.id
+        tree = here.tree
+        if spelling not in tree.unsettled:
+            only = tree.top.bindings.get(spelling)
+            meaning = self._remembered(only[0]) if only else self._global(tree, name, None)
+            tree.settled[spelling] = meaning
+            return meaning
+        home = home_of(here, spelling)
+        bindings = home.bindings.get(spelling, ())
+        if len(bindings) == 1 and isinstance(home.node, Function):
+            return self._remembered(bindings[0])
+        return self._variable(name, home)
+
+    def _global(self, tree: Tree, name: ast.Name, binding: ast.AST | None) -> Meaning:
+        source = self._imports.global_source(tree, name.id, binding, name)
+        return f"builtins.{name.id}" if source is None else self._follow(source)
+
     def _variable(self, name: ast.Name, home: Namespace) -> Meaning:
-        """The meaning of a name that has several bindings, or that `import *` may bring."""
+        """The meaning of a name that may depend on where it is read."""
         bindings = home.bindings.get(name.id, ())
         if len(bindings) > 1 and (declared := self._declared(declared_type(home, name.id))):
             return declared
         binding = latest_binding(name)
         if home.outer is None:
-            source = self._imports.global_source(home.tree, name.id, binding, name)
-            meaning = f"builtins.{name.id}" if source is None else self._follow(source)
+            meaning = self._global(home.tree, name, binding)
         elif binding and is_certain(binding, home.bindings[name.id], name):
             meaning = self._remembered(binding)
         else:
@@ -107,15 +112,13 @@ class Names:
         return isinstance(meaning, Instance)
 
     def _follow(self, source: Source) -> Meaning:
-        if isinstance(source, (str, Module)):
-            return source
-        if type(source) is ast.FunctionDef:  # The usual import, with nothing to work out.
+        if isinstance(source, (str, ast.FunctionDef, Module)):
             return source
         return None if isinstance(source, Ambiguous) else self._remembered(source)
 
     def _remembered(self, node: ast.AST) -> Meaning:
         """The meaning of a binding, or of an attribute that is read."""
-        meanings = self._meanings[owner(node).tree]
+        meanings = owner(node).tree.meanings
         if node in meanings:
             return meanings[node]
         meanings[node] = None  # Ends circles such as `a = b; b = a`.
@@ -187,10 +190,15 @@ class Names:
 
     def _entered(self, manager: ast.expr) -> ast.ClassDef | str | None:
         """The class of the `x` in `with manager as x`, if `x` is the manager itself."""
-        cls = self.class_of(manager)
-        if isinstance(cls, ast.ClassDef):
-            method = self.member(cls, "__enter__") or self.member(cls, "__aenter__")
-            if isinstance(method, Def):
-                returned = {self.class_of(value) for value in returned_values(method)}
-                return cls if returned == {class_around(method)} else None
-        return cls
+        if manager not in self._managers:
+            self._managers[manager] = None  # Ends circles such as `x = enter(x)`.
+            cls = self.class_of(manager)
+            if not isinstance(cls, ast.ClassDef) or self._enters_as_itself(cls):
+                self._managers[manager] = cls
+        return self._managers[manager]
+
+    def _enters_as_itself(self, cls: ast.ClassDef) -> bool:
+        method = self.member(cls, "__enter__") or self.member(cls, "__aenter__")
+        if not isinstance(method, Def):
+            return True
+        return set(map(self.class_of, returned_values(method))) == {class_around(method)}

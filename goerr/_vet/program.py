@@ -2,47 +2,55 @@
 
 import ast
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from goerr._vet.decorators import SCOPE_DECORATORS, Decorators
+from goerr._vet.meanings import Meaning
 from goerr._vet.names import Names
 from goerr._vet.symbols import reads
 from goerr._vet.tree import (
     Def,
     Function,
     Tree,
-    With,
     frame_of,
     inside,
     last_name,
+    open_items,
     owner,
     parent,
 )
 
 DEFERS = ("defer", "defer_on_raise")
 ENTERS = ("enter", "enter_async")
-VERBS = (*DEFERS, *ENTERS, "named_result")
 STARTS = ("go", "Group.go", "run", "catch", "catch_async")
 
+_VERBS = frozenset({*DEFERS, *ENTERS, "named_result"})
 _SCOPE_BLOCKS = frozenset({"goerr.scope", "goerr.raise_as"})
 
 Problems = Iterator[tuple[ast.expr | ast.stmt, str]]
 """What a rule yields: where each mistake is, and how to mend it."""
 
 
-class Use(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Use:
     """A call of one of goerr's names, or its use as a bare decorator."""
 
     name: str
     node: ast.expr
     subject: ast.AST | None  # The first argument, or the decorated function.
+    frame: ast.AST  # The function, class or module that runs it.
+    scope: ast.AST | None = None  # For a verb, the `with` block or function that it binds to.
 
 
-class Deferral(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Deferral:
     use: Use
-    target: ast.AST  # What will be called, without any `functools.partial` around it.
+    target: ast.AST  # What is deferred, without any `functools.partial` around it.
     function: Function | None  # Its definition, if the project has it.
+    called: ast.AST  # The `f` if the target is `lambda: f(x)`, and otherwise the target.
+    callee: Meaning  # What `called` stands for.
 
 
 class Pair(NamedTuple):
@@ -63,18 +71,19 @@ class Program:
         self.calls: list[tuple[ast.Call, Def]] = []  # Of functions that the project defines.
         self.pairs: dict[ast.expr, Pair] = {}
         self.unawaited_pairs: list[ast.Call] = []
+        self.verbs: list[Use] = []  # The uses that need a scope, such as `defer` and `enter`.
         self.deferrals: list[Deferral] = []
+        self.deferred: set[Function] = set()
+        self.scope_items: set[ast.withitem] = set()  # Those that open a scope.
         self._uses: dict[str, list[Use]] = {}
-        self._callers: dict[str, set[ast.AST]] = {}
+        self._callers: set[tuple[ast.AST, str]] = set()  # The frame and name of each use.
         self._handed_on: dict[tuple[Def, tuple[str, ...]], bool] = {}
-        self._scopes: dict[ast.AST, ast.AST | None] = {}
         for namespace in tree.namespaces:
-            # Inner calls first, so that `a().b().c()` never resolves more than one step deep.
-            for call in reversed(namespace.by_kind.get(ast.Call, ())):
-                self._note_call(call)
+            self._note_calls(namespace.all(ast.Call))
             if isinstance(function := namespace.node, Def) and function.decorator_list:
                 self._note_decorators(function)
-        self.deferred = {deferral.function for deferral in self.deferrals}
+        if self._uses:
+            self._note_scopes()
 
     def uses(self, *names: str) -> list[Use]:
         found: list[Use] = []
@@ -83,38 +92,22 @@ class Program:
                 found += self._uses[name]
         return found
 
-    def scope_of(self, node: ast.AST) -> ast.AST | None:
-        """The `with` block or function that a scope verb at `node` would bind to."""
-        if node not in self._scopes:
-            frame = frame_of(node)
-            scope = frame if frame in self.scoped else None
-            for block, item in open_items(node, frame):
-                if self.opens_a_scope(item):
-                    scope = block
-                    break
-            self._scopes[node] = scope
-        return self._scopes[node]
+    def scope_of(self, use: Use) -> ast.AST | None:
+        """The innermost `with` block or function around the use that has a scope."""
+        if self.scope_items:
+            for item in open_items(use.node, use.frame):
+                if item in self.scope_items:
+                    return parent(item)
+        return use.frame if use.frame in self.scoped else None
 
     def needs_scope(self, function: Def) -> bool:
         return function in self._scopes_in_use
-
-    def opens_a_scope(self, item: ast.withitem) -> bool:
-        return self.names.applied(item.context_expr) in _SCOPE_BLOCKS
-
-    def called_by(self, deferral: Deferral) -> tuple[ast.AST, Function | None]:
-        """The deferred target and its definition, taking `lambda: f(x)` to be `f`."""
-        function = deferral.function
-        if isinstance(function, ast.Lambda) and isinstance(function.body, ast.Call):
-            return function.body.func, self.names.function(function.body.func)
-        return deferral.target, function
 
     def calls_verb(self, function: Function, verb: str) -> bool:
         """Whether a function, of any module, itself calls goerr's `verb`."""
         namespace = inside(function)
         if namespace.tree is self.tree:
-            if verb not in self._callers:
-                self._callers[verb] = {frame_of(use.node) for use in self.uses(verb)}
-            return function in self._callers[verb]
+            return (function, verb) in self._callers
         # The text is searched first, as resolving a call may load yet another module.
         return verb in namespace.tree.source and any(
             self.names.qualified(call.func) == f"goerr.{verb}" for call in namespace.all(ast.Call)
@@ -153,7 +146,7 @@ class Program:
 
     @cached_property
     def _scopes_in_use(self) -> set[ast.AST | None]:
-        return {self.scope_of(use.node) for use in self.uses(*VERBS)}
+        return {use.scope for use in self.verbs}
 
     @cached_property
     def _attributes(self) -> dict[str, list[ast.Attribute]]:
@@ -162,17 +155,19 @@ class Program:
             attributes.setdefault(attribute.attr, []).append(attribute)
         return attributes
 
-    def _note_call(self, call: ast.Call) -> None:
-        callee = self.names.resolve(call.func)
-        if type(callee) is str:
-            if callee.startswith("goerr."):
-                self._note_use(callee, call, call.args[0] if call.args else None)
-        elif isinstance(callee, Def):
-            self.calls.append((call, callee))
-            if self.decorators.on(callee).gives_pair:
-                self._note_pair(call, Pair(callee.name, callee), _is_async(callee))
-        elif type(callee) is ast.Call:
-            self._note_call_of_a_result(call, callee)
+    def _note_calls(self, calls: Sequence[ast.Call]) -> None:
+        # Inner calls come first, so that resolving `a().b().c()` does not recurse down the chain.
+        for call in reversed(calls):
+            callee = self.names.resolve(call.func)
+            if type(callee) is str:
+                if callee.startswith("goerr."):
+                    self._note_use(callee, call, call.args[0] if call.args else None)
+            elif isinstance(callee, Def):
+                self.calls.append((call, callee))
+                if self.decorators.on(callee).gives_pair:
+                    self._note_pair(call, Pair(callee.name, callee), _is_async(callee))
+            elif type(callee) is ast.Call:
+                self._note_call_of_a_result(call, callee)
 
     def _note_call_of_a_result(self, call: ast.Call, made: ast.Call) -> None:
         """Note `raise_as(E)(f)`, and a call of `save` after `save = boundary(f)`."""
@@ -194,24 +189,33 @@ class Program:
             self.scoped.add(function)
         if decoration.is_boundary:
             self.boundaries.add(function)
-        for position, name in enumerate(decoration.names):
-            if name.startswith("goerr.defer"):
-                decorator = function.decorator_list[position]
-                if not isinstance(decorator, ast.Call):
-                    self._note_use(name, decorator, function)
+        for decorator, name in zip(function.decorator_list, decoration.names, strict=True):
+            if name.startswith("goerr.defer") and not isinstance(decorator, ast.Call):
+                self._note_use(name, decorator, function)
 
     def _note_use(self, qualified: str, node: ast.expr, subject: ast.AST | None) -> None:
         name = qualified.removeprefix("goerr.")
-        use = Use(name, node, subject)
+        use = Use(name, node, subject, frame_of(node))
         self._uses.setdefault(name, []).append(use)
+        self._callers.add((use.frame, name))
+        if name in _VERBS:
+            self.verbs.append(use)
         if subject is None:
             return
         if name in DEFERS:
             self._note_deferral(use, subject)
         elif name in ("catch", "catch_async") and isinstance(node, ast.Call):
             self._note_pair(node, Pair(name, self.names.function(subject)), name == "catch_async")
-        elif qualified in SCOPE_DECORATORS and name != "raise_as":  # `gofunc(f)`, without `@`.
+        elif name in ("gofunc", "boundary"):  # `gofunc(f)`, without `@`.
             self._note_scoped(subject)
+
+    def _note_scopes(self) -> None:
+        """Bind each verb to its scope. This comes last, as `gofunc(f)` may stand below `f`."""
+        for item in self.tree.all(ast.withitem):
+            if self.names.applied(item.context_expr) in _SCOPE_BLOCKS:
+                self.scope_items.add(item)
+        for use in self.verbs:
+            use.scope = self.scope_of(use)
 
     def _note_scoped(self, subject: ast.AST) -> None:
         function = self.names.function(subject)
@@ -227,8 +231,14 @@ class Program:
         ):
             target = meaning.args[0]
             meaning = self.names.resolve(target)
-        function = meaning if isinstance(meaning, Function) else None
-        self.deferrals.append(Deferral(use, target, function))
+        called, function = target, None
+        if isinstance(meaning, Function):
+            function = meaning
+            self.deferred.add(function)
+            if type(function.body) is ast.Call:
+                called = function.body.func
+                meaning = self.names.resolve(called)
+        self.deferrals.append(Deferral(use, target, function, called, meaning))
 
     def _note_pair(self, call: ast.Call, pair: Pair, is_async: bool) -> None:
         if not is_async:
@@ -237,19 +247,6 @@ class Program:
             self.pairs[awaited] = pair
         else:
             self.unawaited_pairs.append(call)
-
-
-def open_items(node: ast.AST, frame: ast.AST) -> list[tuple[With, ast.withitem]]:
-    """The context managers that `frame` has entered on reaching `node`, innermost first."""
-    found: list[tuple[With, ast.withitem]] = []
-    if ast.withitem in inside(frame).by_kind:
-        while (holder := parent(node)) is not frame:
-            if type(holder) is ast.With or type(holder) is ast.AsyncWith:
-                items = holder.items
-                entered = items[: items.index(node)] if type(node) is ast.withitem else items
-                found += [(holder, item) for item in reversed(entered)]
-            node = holder
-    return found
 
 
 def _is_async(function: Function) -> bool:

@@ -1,6 +1,7 @@
 """Which variable a name refers to, by Python's scoping rules, and where it is bound and read."""
 
 import ast
+import builtins
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
@@ -23,17 +24,33 @@ from goerr._vet.tree import (
     statement_of,
 )
 
+_BUILTINS = frozenset(vars(builtins))
+_REDIRECTS = frozenset({ast.Global, ast.Nonlocal, ast.NamedExpr})
+
 
 def declare(tree: Tree) -> None:
     """Move each binding to its variable's home, and sort them as they take effect."""
-    for namespace in tree.namespaces:
-        by_kind = namespace.by_kind
-        if ast.Global in by_kind or ast.Nonlocal in by_kind or ast.NamedExpr in by_kind:
+    top, *nested = tree.namespaces
+    for namespace in nested:
+        if not _REDIRECTS.isdisjoint(namespace.by_kind):
             _redirect(namespace)
     for namespace in tree.namespaces:
-        for bindings in namespace.bindings.values():
+        for name, bindings in namespace.bindings.items():
             if len(bindings) > 1:
                 bindings.sort(key=_takes_effect)
+                tree.unsettled.add(name)
+    # A name means the same in the whole file unless two things compete for it.
+    for namespace in nested:
+        tree.unsettled.update(namespace.bindings)
+    tree.unsettled.update(
+        top.bindings if tree.star_imports else _BUILTINS.intersection(top.bindings)
+    )
+    # The rules ask about nearly every name from goerr, and no search is needed to find these.
+    for statement in top.all(ast.ImportFrom):
+        if statement.module == "goerr" and not statement.level:
+            for alias in statement.names:
+                if (name := alias.asname or alias.name) not in tree.unsettled:
+                    tree.settled[name] = f"goerr.{alias.name}"
 
 
 def home_of(namespace: Namespace, name: str) -> Namespace:
@@ -62,10 +79,6 @@ def latest_binding(name: ast.Name) -> ast.AST | None:
     return bindings[seen - 1] if seen else None
 
 
-def comes_before(binding: ast.AST, use: ast.Name) -> bool:
-    return _takes_effect(binding) <= start(use)
-
-
 def is_certain(binding: ast.AST, bindings: list[ast.AST], use: ast.Name | None) -> bool:
     """Whether `use` can see no other of a variable's `bindings` than this one, its latest.
 
@@ -92,18 +105,18 @@ def is_certain(binding: ast.AST, bindings: list[ast.AST], use: ast.Name | None) 
     )
 
 
+@once_per_file
 def mentions(namespace: Namespace, name: str) -> list[ast.Name]:
     """Every read and write, closures included, of the variable `name`, in source order."""
-    return _mentions(home_of(namespace, name), name)
-
-
-@once_per_file
-def _mentions(home: Namespace, name: str) -> list[ast.Name]:
+    home = home_of(namespace, name)
+    if home is not namespace:
+        return mentions(home, name)
     found = []
     for node in _by_spelling(home).get(name, ()):
         if (here := owner(node)) is home or home_of(here, name) is home:
             found.append(node)
-    return sorted(found, key=start)
+    found.sort(key=start)
+    return found
 
 
 @once_per_file
@@ -187,8 +200,7 @@ def _takes_effect(binding: ast.AST) -> Position:
 
 def _redirect(namespace: Namespace) -> None:
     """Apply `global` and `nonlocal`, and `:=` in a comprehension, which binds outside it."""
-    if namespace.outer is None:
-        return
+    assert namespace.outer is not None
     homes = {name: namespace.tree.top for each in namespace.all(ast.Global) for name in each.names}
     outside = [name for each in namespace.all(ast.Nonlocal) for name in each.names]
     homes |= {name: home_of(namespace.outer, name) for name in outside}

@@ -1,7 +1,7 @@
 """Index a syntax tree in one walk, so that rules can start from the few nodes they care about."""
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
 from typing import Any, TypeVar, TypeVarTuple
 
@@ -19,7 +19,9 @@ _Rest = TypeVarTuple("_Rest")
 
 _INLINE = frozenset(InlineComprehension.__args__)
 _OPENS_NAMESPACE = frozenset((Function | Comprehension | ast.ClassDef).__args__)
+_LEAVES = frozenset({ast.Constant, ast.arg, ast.alias})
 _UNVISITED_FIELDS = frozenset({"arg", "ctx", "level", "module", "op", "ops", "type_comment"})
+# The fields that may hold children, for each kind of node.
 _FIELDS = {
     kind: [field for field in kind._fields if field not in _UNVISITED_FIELDS]
     for kind in vars(ast).values()
@@ -36,24 +38,24 @@ _BINDERS: dict[type, str] = {
 class Namespace:
     """The nodes that a module, class, function or comprehension runs, without nested ones."""
 
-    __slots__ = ("bindings", "by_kind", "names", "nested", "node", "outer", "redirected", "tree")
+    __slots__ = (
+        "bindings", "by_kind", "frame", "names", "nested", "node", "outer", "redirected", "tree",
+    )  # fmt: skip
 
     def __init__(self, node: ast.AST, outer: "Namespace | None", tree: "Tree") -> None:
         self.node = node
         self.outer = outer
         self.tree = tree
+        self.frame: ast.AST = outer.frame if outer and type(node) in _INLINE else node
         self.nested: list[Namespace] = []
-        self.by_kind: dict[type, list[Any]] = {}  # All but names, constants and parameters.
+        self.by_kind: dict[type, list[Any]] = {}  # All but names and `_LEAVES`.
         self.names: list[ast.Name] = []
         self.bindings: dict[str, list[ast.AST]] = {}
         self.redirected: dict[str, Namespace] = {}  # By `global` and `nonlocal`.
 
-    def all(self, *kinds: type[_Node]) -> list[_Node]:
-        """The nodes of these kinds, in no particular order."""
-        found: list[_Node] = []
-        for kind in kinds:
-            found += self.by_kind.get(kind, ())
-        return found
+    def all(self, kind: type[_Node]) -> Sequence[_Node]:
+        """The nodes of this kind, in no particular order."""
+        return self.by_kind.get(kind, ())
 
     def within(self) -> list["Namespace"]:
         """This namespace and all that are nested in it."""
@@ -72,17 +74,20 @@ class Tree:
         self.source = source
         self.top = Namespace(module, None, self)
         self.star_imports: list[ast.alias] = []
+        self.unsettled: set[str] = set()  # The names whose meaning may vary within the file.
+        # What names stand for, as far as that is known yet. The values are of type `Meaning`.
+        self.settled: dict[str, Any] = {}  # For all other names, by spelling.
+        self.meanings: dict[ast.AST, Any] = {}  # By binding or attribute.
         self.answers: dict[object, Any] = {}  # For `once_per_file`.
         # Outer namespaces come first.
         self.namespaces = [self.top, *index(module, list(module.body), self.top)]
 
-    def all(self, *kinds: type[_Node]) -> list[_Node]:
-        """The nodes of these kinds in every namespace."""
+    def all(self, kind: type[_Node]) -> list[_Node]:
+        """The nodes of this kind in every namespace."""
         found: list[_Node] = []
         for namespace in self.namespaces:
-            for kind in kinds:
-                if kind in namespace.by_kind:
-                    found += namespace.by_kind[kind]
+            if kind in namespace.by_kind:
+                found += namespace.by_kind[kind]
         return found
 
 
@@ -90,6 +95,8 @@ class Tree:
 parent: Callable[[ast.AST], ast.AST] = attrgetter("parent")
 owner: Callable[[ast.AST], Namespace] = attrgetter("owner")
 inside: Callable[[ast.AST], Namespace] = attrgetter("inside")
+# The function, generator expression, class or module that evaluates a node.
+frame_of: Callable[[ast.AST], ast.AST] = attrgetter("owner.frame")
 
 start: Callable[[ast.AST], Position] = attrgetter("lineno", "col_offset")
 end: Callable[[ast.AST], Position] = attrgetter("end_lineno", "end_col_offset")
@@ -128,7 +135,7 @@ def _walk(
     holder = namespace.node
     for node in nodes:
         node.parent = holder
-    for node in nodes:
+    for node in nodes:  # The list grows as children are found.
         node.owner = namespace
         kind = type(node)
         if kind is ast.Name:
@@ -136,62 +143,68 @@ def _walk(
             if type(node.ctx) is not ast.Load:
                 bindings.setdefault(node.id, []).append(node)
             continue
-        if kind is ast.Constant:
-            continue
-        if kind is ast.arg:
-            bindings[node.arg] = [node]
-            continue
-        if kind is ast.alias:
-            if node.name == "*":
+        if kind in _LEAVES:
+            if kind is ast.arg:
+                bindings[node.arg] = [node]
+            elif kind is ast.alias and node.name == "*":
                 namespace.tree.star_imports.append(node)
-            else:
+            elif kind is ast.alias:
                 bindings.setdefault(node.asname or node.name.partition(".")[0], []).append(node)
             continue
-        if kind in by_kind:
-            by_kind[kind].append(node)
-        else:
-            by_kind[kind] = [node]
+        by_kind.setdefault(kind, []).append(node)
+        if kind is ast.Call:
+            for child in (node.func, *node.args, *node.keywords):
+                child.parent = node
+                nodes.append(child)
+            continue
         if kind is ast.Attribute or kind is ast.Expr:
             child = node.value
             child.parent = node
             nodes.append(child)
             continue
-        if kind is ast.Call:
-            children = [node.func, *node.args, *node.keywords]
-        elif kind in _OPENS_NAMESPACE:
-            children, inner_children = _split(node)
+        if kind in _OPENS_NAMESPACE:
+            outer_children, inner_children = _split(node)
+            for child in filter(None, outer_children):
+                child.parent = node
+                nodes.append(child)
             node.inside = inner = Namespace(node, namespace, namespace.tree)
             namespace.nested.append(inner)
             nested.append((inner, inner_children))
         else:
-            children = []
             for field in _FIELDS[kind]:
                 value = getattr(node, field)
                 if type(value) is list:
-                    children += value
-                else:
-                    children.append(value)
-        for child in children:
-            if type(child) in _FIELDS:  # It may also be `None`, a name or a number.
-                child.parent = node
-                nodes.append(child)
+                    for child in value:
+                        if type(child) in _FIELDS:  # It may also be `None` or a string.
+                            child.parent = node
+                            nodes.append(child)
+                elif type(value) in _FIELDS:
+                    value.parent = node
+                    nodes.append(value)
         if kind in _BINDERS:
             bindings.setdefault(getattr(node, _BINDERS[kind]), []).append(node)
 
 
-def frame_of(node: ast.AST) -> ast.AST:
-    """The function, generator expression, class or module that evaluates `node`."""
-    holder = owner(node).node
-    while type(holder) in _INLINE:
-        holder = owner(holder).node
-    return holder
-
-
-def climb(node: ast.AST, stop: ast.AST) -> Iterator[tuple[ast.AST, ast.AST]]:
+def climb(node: ast.AST, stop: ast.AST) -> list[tuple[ast.AST, ast.AST]]:
     """Each `(ancestor, its child on the way)`, from `node` up to but without `stop`."""
+    path = []
     while (ancestor := parent(node)) is not stop:
-        yield ancestor, node
+        path.append((ancestor, node))
         node = ancestor
+    return path
+
+
+def open_items(node: ast.AST, frame: ast.AST) -> list[ast.withitem]:
+    """The context managers that `frame` has entered on reaching `node`, innermost first."""
+    found: list[ast.withitem] = []
+    if ast.withitem in inside(frame).by_kind:
+        while (holder := parent(node)) is not frame:
+            if type(holder) is ast.With or type(holder) is ast.AsyncWith:
+                items = holder.items
+                entered = items[: items.index(node)] if type(node) is ast.withitem else items
+                found += entered[::-1]
+            node = holder
+    return found
 
 
 def statement_of(node: ast.AST) -> ast.stmt:

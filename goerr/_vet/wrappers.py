@@ -7,7 +7,7 @@ from enum import Enum
 from goerr._vet.decorators import MANAGER_DECORATORS
 from goerr._vet.flow import is_in_body
 from goerr._vet.names import Names
-from goerr._vet.program import Program, open_items
+from goerr._vet.program import Program
 from goerr._vet.symbols import assigned_name, reads
 from goerr._vet.tree import (
     Def,
@@ -17,6 +17,7 @@ from goerr._vet.tree import (
     inside,
     last_name,
     once_per_file,
+    open_items,
     owner,
     parent,
 )
@@ -110,7 +111,7 @@ def rolls_back(function: Namespace) -> bool:
 def _need_at(names: Names, place: ast.expr) -> Need | None:
     """What the statements around `place` do when it raises."""
     frame = frame_of(place)
-    if any(is_transaction(names, item.context_expr) for _, item in open_items(place, frame)):
+    if any(is_transaction(names, item.context_expr) for item in open_items(place, frame)):
         return Need.TRANSACTION
     for ancestor, child in climb(place, frame):
         if isinstance(ancestor, (ast.Try, ast.TryStar)) and is_in_body(child, ancestor):

@@ -2,7 +2,7 @@
 
 import ast
 
-from goerr._vet.program import Problems, Program, open_items
+from goerr._vet.program import Deferral, Problems, Program
 from goerr._vet.symbols import assigned_name, home_of, reads
 from goerr._vet.tree import (
     Def,
@@ -12,6 +12,7 @@ from goerr._vet.tree import (
     is_none,
     last_name,
     once_per_file,
+    open_items,
     owner,
     parent,
 )
@@ -36,28 +37,26 @@ _TAKE_A_PLAIN_VALUE = frozenset(
 
 def deferred_in_sync_scope(program: Program) -> Problems:
     for deferral in program.deferrals:
-        scope = program.scope_of(deferral.use.node)
-        if not isinstance(scope, (ast.With, ast.FunctionDef)):
+        scope, callee = deferral.use.scope, deferral.callee
+        if not isinstance(scope, (ast.FunctionDef, ast.With)) or not _is_async(program, deferral):
             continue
-        target, function = program.called_by(deferral)
-        if _is_async(program, target, function):
-            if isinstance(scope, ast.With):
-                fix = "open the block with `async with`"
-            else:
-                fix = f"make {scope.name}() an async def"
-            name = function.name if isinstance(function, Def) else last_name(target)
-            yield deferral.use.node, f"a sync scope cannot await {name}(); {fix}"
+        if isinstance(scope, ast.With):
+            fix = "open the block with `async with`"
+        else:
+            fix = f"make {scope.name}() an async def"
+        name = callee.name if isinstance(callee, Def) else last_name(deferral.called)
+        yield deferral.use.node, f"a sync scope cannot await {name}(); {fix}"
 
 
-def _is_async(program: Program, target: ast.AST, function: Function | None) -> bool:
-    if function is None:
-        name = program.names.qualified(target)
-        return last_name(target) in _ASYNC_METHODS or name in AWAITABLE_MAKERS
-    return isinstance(function, ast.AsyncFunctionDef) and program.decorators.on(function).is_plain
+def _is_async(program: Program, deferral: Deferral) -> bool:
+    callee = deferral.callee
+    if isinstance(callee, Function):
+        return type(callee) is ast.AsyncFunctionDef and program.decorators.on(callee).is_plain
+    return callee in AWAITABLE_MAKERS or last_name(deferral.called) in _ASYNC_METHODS
 
 
 def missing_await(program: Program) -> Problems:
-    for call in [*(use.node for use in program.uses(*_NEED_AWAIT)), *program.unawaited_pairs]:
+    for call in [use.node for use in program.uses(*_NEED_AWAIT)] + [*program.unawaited_pairs]:
         target = assigned_name(call)
         if target:
             may_be_awaited = _may_await_variable(owner(target), target.id, program)
@@ -89,19 +88,14 @@ def _may_await(program: Program, use: ast.expr) -> bool:
 
 
 def channel_blocks_the_loop(program: Program) -> Problems:
-    for name, node, _ in program.uses("Chan.send", "Chan.recv"):
-        if isinstance(node, ast.Call) and not _never_waits(node) and _is_on_a_loop(program, node):
-            fix = f"pass timeout=0, or write `await {ast.unparse(node.func)}_async(...)`"
-            yield node, f"{name.removeprefix('Chan.')}() may block the event loop; {fix}"
-    for namespace in program.tree.namespaces:
-        if type(namespace.node) is ast.AsyncFunctionDef and ast.For in namespace.by_kind:
-            for loop in namespace.all(ast.For):
-                is_channel = program.names.class_of(loop.iter) == "goerr.Chan"
-                if is_channel and _is_on_a_loop(program, loop):
-                    yield (
-                        loop,
-                        "a loop over a channel may block the event loop; write `async for`",
-                    )
+    for use in program.uses("Chan.send", "Chan.recv"):
+        call = use.node
+        if isinstance(call, ast.Call) and not _never_waits(call) and _is_on_a_loop(program, call):
+            fix = f"pass timeout=0, or write `await {ast.unparse(call.func)}_async(...)`"
+            yield call, f"{use.name.removeprefix('Chan.')}() may block the event loop; {fix}"
+    for loop in program.tree.all(ast.For):
+        if _is_on_a_loop(program, loop) and program.names.class_of(loop.iter) == "goerr.Chan":
+            yield loop, "a loop over a channel may block the event loop; write `async for`"
 
 
 def _never_waits(call: ast.Call) -> bool:
@@ -114,10 +108,12 @@ def _never_waits(call: ast.Call) -> bool:
 def _is_on_a_loop(program: Program, node: ast.AST) -> bool:
     """The body of a plain `with Group():` may block, as the end of that block does anyway."""
     frame = frame_of(node)
-    return isinstance(frame, ast.AsyncFunctionDef) and not any(
-        isinstance(block, ast.With) and _opens_a_group(program, item.context_expr)
-        for block, item in open_items(node, frame)
-    )
+    if type(frame) is not ast.AsyncFunctionDef:
+        return False
+    for item in open_items(node, frame):
+        if type(parent(item)) is ast.With and _opens_a_group(program, item.context_expr):
+            return False
+    return True
 
 
 def _opens_a_group(program: Program, manager: ast.expr) -> bool:

@@ -34,9 +34,10 @@ _DATA = (
 
 
 def called_too_soon(program: Program) -> Problems:
-    for name, node, call in program.uses(*DEFERS, *STARTS):
+    for use in program.uses(*DEFERS, *STARTS):
+        call = use.subject
         if isinstance(call, ast.Call) and _gives_no_callable(program, call):
-            verb = ast.unparse(node.func) if isinstance(node, ast.Call) else name
+            verb = ast.unparse(use.node.func) if isinstance(use.node, ast.Call) else use.name
             callee = ast.unparse(call.func)
             arguments = ", ".join(map(ast.unparse, [call.func, *call.args, *call.keywords]))
             yield call, f"{callee}() is called now, not by {verb}; write {verb}({arguments})"
@@ -72,7 +73,7 @@ def _is_placeholder(function: Def) -> bool:
 
 def setup_is_deferred(program: Program) -> Problems:
     for deferral in program.deferrals:
-        target, function = program.called_by(deferral)
+        target, function = deferral.called, deferral.callee
         if not isinstance(function, Def):
             continue
         decoration = program.decorators.on(function)

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from goerr._vet.flow import has_break, is_endless, is_in_body, raises
-from goerr._vet.program import DEFERS, ENTERS, Problems, Program
+from goerr._vet.program import Problems, Program, Use
 from goerr._vet.symbols import bindings_of, home_of, is_read, mentions_between
 from goerr._vet.tree import (
     InlineComprehension,
@@ -18,14 +18,13 @@ from goerr._vet.tree import (
     start,
 )
 
-_Repeater = Loop | InlineComprehension
-
 
 def captured_loop_variable(program: Program) -> Problems:
-    for use, _, closure in program.deferrals:
+    for deferral in program.deferrals:
+        use, closure = deferral.use, deferral.function
         if closure is None or inside(closure).tree is not program.tree:
             continue
-        for loop in _loops_that_repeat(program, use.node):
+        for loop in _loops_that_repeat(use):
             changed = sorted(
                 {name.id for name in _free_names(closure) if _is_loop_variable(name, loop)}
             )
@@ -39,36 +38,35 @@ def captured_loop_variable(program: Program) -> Problems:
 
 
 def defer_in_endless_loop(program: Program) -> Problems:
-    loops = program.tree.all(ast.While, ast.For)
-    endless = {loop for loop in loops if is_endless(program.names, loop)}
-    uses = program.uses(*DEFERS, *ENTERS) if endless else []
-    endless = {loop for loop in endless if uses and not _has_an_exit(program, loop)}
-    for verb, node, _ in uses:
-        if not endless.isdisjoint(_loops_that_repeat(program, node)):
-            yield node, f"{verb}() piles up in an endless loop; put `with scope():` inside the loop"
+    if not program.verbs:
+        return
+    endless = set()
+    for loop in [*program.tree.all(ast.While), *program.tree.all(ast.For)]:
+        if is_endless(program.names, loop) and not _has_an_exit(program, loop):
+            endless.add(loop)
+    for use in program.verbs if endless else ():
+        if use.name != "named_result" and not endless.isdisjoint(_loops_that_repeat(use)):
+            fix = "put `with scope():` inside the loop"
+            yield use.node, f"{use.name}() piles up in an endless loop; {fix}"
 
 
-def _loops_that_repeat(program: Program, node: ast.AST) -> Iterator[ast.AST]:
-    """The loops that can go round again after `node`, while its scope stays open."""
-    scope = program.scope_of(node)
-    if scope is None:
-        return
-    path = list(climb(node, scope))
-    if not any(isinstance(ancestor, _Repeater) for ancestor, _ in path):
-        return
+def _loops_that_repeat(use: Use) -> list[ast.AST]:
+    """The loops that can go round again after the use, while its scope stays open."""
+    loops: list[ast.AST] = []
     breaks = False
-    for ancestor, child in path:
+    for ancestor, child in climb(use.node, use.scope) if use.scope else ():
         if isinstance(child, ast.stmt):
             last = block_of(child)[-1]
             if isinstance(last, (ast.Return, ast.Raise)):
-                return
+                break
             breaks |= isinstance(last, ast.Break)
-        if isinstance(ancestor, InlineComprehension):
-            yield ancestor
-        elif isinstance(ancestor, Loop) and is_in_body(child, ancestor):
-            if not breaks:
-                yield ancestor
-            breaks = False
+            if isinstance(ancestor, Loop) and is_in_body(child, ancestor):
+                if not breaks:
+                    loops.append(ancestor)
+                breaks = False
+        elif isinstance(ancestor, InlineComprehension):
+            loops.append(ancestor)
+    return loops
 
 
 def _free_names(closure: ast.AST) -> Iterator[ast.Name]:

@@ -26,11 +26,11 @@ _MAKE_DATA = frozenset(
 
 
 def recover_not_deferred(program: Program) -> Problems:
-    for _, node, _ in program.uses("recover"):
-        frame = frame_of(node)
+    for use in program.uses("recover"):
+        node, frame = use.node, use.frame
         if _may_be_deferred(program, frame):
             continue
-        if program.scope_of(node) or not isinstance(frame, Function):
+        if program.scope_of(use) or not isinstance(frame, Function):
             calls = (each for each, _ in climb(node, frame) if isinstance(each, ast.Call))
             if any(program.names.qualified(call.func) in _DEFERS for call in calls):
                 yield node, f"recover() in an argument of defer runs now, too early; {_MOVE_IT}"
@@ -66,19 +66,20 @@ def recover_too_deep(program: Program) -> Problems:
 
 
 def recover_deferred_itself(program: Program) -> Problems:
-    for use, target, function in program.deferrals:
-        if function or program.names.qualified(target) != "goerr.recover":
+    for deferral in program.deferrals:
+        if deferral.function or deferral.callee != "goerr.recover":
             continue
         # In a deferred function it recovers the panic that this function was started by.
-        if not _may_be_deferred(program, frame_of(use.node)):
+        use = deferral.use
+        if not _may_be_deferred(program, use.frame):
             arguments = use.node.args[1:] if isinstance(use.node, ast.Call) else []
             fix = f"{use.name}(lambda: recover({', '.join(map(ast.unparse, arguments))}))"
             yield use.node, f"{use.name}(recover) recovers nothing; write {fix}"
 
 
 def recover_tested_for_truth(program: Program) -> Problems:
-    for _, node, kinds in program.uses("recover"):
-        if (test := truth_test(program.names, node)) and _may_be_false(program, kinds):
+    for use in program.uses("recover"):
+        if _may_be_false(program, use.subject) and (test := truth_test(program.names, use.node)):
             yield test, 'a truth test of recover() misses panic(0) and panic(""); use `is not None`'
 
 
@@ -95,7 +96,8 @@ def _may_be_false(program: Program, kinds: ast.AST | None) -> bool:
 
 
 def handler_returns_a_value(program: Program) -> Problems:
-    for use, _, handler in program.deferrals:
+    for deferral in program.deferrals:
+        handler = deferral.function
         if not isinstance(handler, Def):
             continue
         values = [value for value in returned_values(handler) if _is_lost(program, handler, value)]
@@ -108,7 +110,7 @@ def handler_returns_a_value(program: Program) -> Problems:
             "set the .value of a named_result()"
         )
         is_local = inside(handler).tree is program.tree
-        for place in map(statement_of, values) if is_local else [use.node]:
+        for place in map(statement_of, values) if is_local else [deferral.use.node]:
             yield place, message
 
 

@@ -5,7 +5,7 @@ import ast
 from goerr._vet.conditions import passed_outward, truth_test, where_set
 from goerr._vet.failures import gives_a_value, may_fail_with_a_value
 from goerr._vet.flow import innermost_loop, is_in_body, leads_to
-from goerr._vet.program import Pair, Problems, Program, open_items
+from goerr._vet.program import Pair, Problems, Program
 from goerr._vet.symbols import (
     assigned_name,
     home_of,
@@ -27,6 +27,7 @@ from goerr._vet.tree import (
     frame_of,
     is_none,
     last_name,
+    open_items,
     owner,
     parent,
     run_by,
@@ -81,7 +82,7 @@ def _may_be_dropped(program: Program, node: ast.expr, pair: Pair) -> bool:
     """A lone `catch(f)` says "ignore the error", and a test may expect no result at all."""
     return pair.name in ("catch", "catch_async") or any(
         last_name(program.names.callee(item.context_expr)) in _EXPECT_AN_EXCEPTION
-        for _, item in open_items(node, frame_of(node))
+        for item in open_items(node, frame_of(node))
     )
 
 

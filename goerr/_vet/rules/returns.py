@@ -7,11 +7,10 @@ from bisect import bisect_left
 from goerr._vet.annotations import excludes_none
 from goerr._vet.failures import returned_failures
 from goerr._vet.flow import completes, innermost_loop, raises
-from goerr._vet.program import DEFERS, ENTERS, Problems, Program, Use, open_items
+from goerr._vet.program import Problems, Program, Use
 from goerr._vet.symbols import assigned_name, reads
 from goerr._vet.tree import (
     Def,
-    With,
     block_of,
     contains,
     end,
@@ -20,6 +19,7 @@ from goerr._vet.tree import (
     is_generator,
     is_none,
     last_name,
+    open_items,
     owner,
     parent,
     start,
@@ -35,15 +35,16 @@ _NO_ROLLBACK = re.compile(
 
 def none_after_recovery(program: Program) -> Problems:
     names = program.names
-    for use, _, handler in program.deferrals:
+    for deferral in program.deferrals:
+        handler, function = deferral.function, deferral.use.scope
         if handler is None or not program.calls_verb(handler, "recover"):
             continue
-        function = program.scope_of(use.node)
         if not isinstance(function, Def) or function.returns is None or is_generator(function):
             continue
         if program.calls_verb(function, "named_result") or _may_give_none(program, function):
             continue
-        if not any(raises(names, node) for node in inside(handler).all(ast.Raise, ast.Call)):
+        exits = [*inside(handler).all(ast.Raise), *inside(handler).all(ast.Call)]
+        if not any(raises(names, node) for node in exits):
             message = (
                 f"{function.name}() returns None after it recovers; "
                 "give it a named_result(), or add `| None` to its return type"
@@ -52,8 +53,8 @@ def none_after_recovery(program: Program) -> Problems:
 
 
 def named_result_not_returned(program: Program) -> Problems:
-    for _, node, initial in program.uses("named_result"):
-        function, variable = frame_of(node), assigned_name(node)
+    for use in program.uses("named_result"):
+        function, variable = use.frame, assigned_name(use.node)
         if variable is None or not isinstance(function, Def):
             continue
         if isinstance(function, ast.AsyncFunctionDef) and is_generator(function):
@@ -68,9 +69,9 @@ def named_result_not_returned(program: Program) -> Problems:
             continue
         fix = f"`return {variable.id}.value`"
         uses = _uses_of_value(variable)
-        starts_empty = initial is None or is_none(initial)
+        starts_empty = use.subject is None or is_none(use.subject)
         for statement in returns:
-            if start(statement) < start(node):
+            if start(statement) < start(use.node):
                 continue
             spelling = "`return None`" if statement.value else "a bare return"
             if _has_used(uses, starts_empty, before=statement):
@@ -125,27 +126,35 @@ def _can_come_before(statement: ast.stmt, target: ast.Return | None) -> bool:
 
 
 def error_returned_from_block(program: Program) -> Problems:
-    rollbacks: dict[ast.AST, Use] = {}
-    for use in program.uses(*DEFERS, *ENTERS):
-        block = program.scope_of(use.node)
-        if block and isinstance(block, With) and _may_roll_back(program, use):
-            first = rollbacks.setdefault(block, use)
-            rollbacks[block] = min(first, use, key=lambda each: start(each.node))
-    for frame in program.scoped | set(map(frame_of, rollbacks)):
+    verbs_by_block: dict[ast.AST, list[Use]] = {}
+    frames = set(program.scoped)
+    for use in program.verbs:
+        if use.scope is not use.frame and use.scope:
+            verbs_by_block.setdefault(use.scope, []).append(use)
+            frames.add(use.frame)
+    for frame in frames:
         by_kind = inside(frame).by_kind
-        if ast.withitem in by_kind and ast.Return in by_kind and isinstance(frame, Def):
+        if ast.withitem in by_kind and ast.Return in by_kind:
             for statement in returned_failures(program, frame):
-                if problem := _missed_rollback(program, statement, frame, rollbacks):
+                if problem := _missed_rollback(program, statement, verbs_by_block):
                     yield statement, f"a with block cannot see a returned error, so {problem}"
 
 
 def _missed_rollback(
-    program: Program, statement: ast.Return, frame: Def, rollbacks: dict[ast.AST, Use]
+    program: Program, statement: ast.Return, verbs_by_block: dict[ast.AST, list[Use]]
 ) -> str | None:
-    for block, item in open_items(statement, frame):
-        if (use := rollbacks.get(block)) and start(use.node) < start(statement):
+    frame = frame_of(statement)
+    for item in open_items(statement, frame):
+        block = parent(item)
+        uses = [
+            use
+            for use in verbs_by_block.get(block, ())
+            if start(use.node) < start(statement) and _may_roll_back(program, use)
+        ]
+        if uses:
+            first = min(uses, key=lambda use: start(use.node))
             fix = "raise the error, or make the block a @gofunc function"
-            return f"{use.name}() may not roll back; {fix}"
+            return f"{first.name}() may not roll back; {fix}"
         if is_transaction(program.names, item.context_expr) and not rolls_back(inside(frame)):
             verb = "await enter_async" if isinstance(block, ast.AsyncWith) else "enter"
             return f"it commits; raise the error, or use {verb}({ast.unparse(item.context_expr)})"
@@ -153,6 +162,8 @@ def _missed_rollback(
 
 
 def _may_roll_back(program: Program, use: Use) -> bool:
+    if use.name == "named_result":
+        return False
     if use.name == "defer_on_raise" or use.subject is None:
         return True
     if use.name == "defer":  # A failure makes it break the channel, which a consumer then sees.

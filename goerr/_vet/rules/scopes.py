@@ -4,19 +4,19 @@ import ast
 
 from goerr._vet.decorators import SCOPE_DECORATORS
 from goerr._vet.modules import LOST
-from goerr._vet.program import DEFERS, STARTS, VERBS, Problems, Program, open_items
+from goerr._vet.program import DEFERS, STARTS, Problems, Program
 from goerr._vet.symbols import is_read
-from goerr._vet.tree import Def, Function, Namespace, frame_of, inside, last_name, parent
+from goerr._vet.tree import Def, Function, Namespace, inside, last_name, open_items, parent
 
 _SCOPE_MAKERS = frozenset({"gofunc", "boundary", "raise_as", "scope"})
 
 
 def verb_without_scope(program: Program) -> Problems:
     decorates_by_hand: bool | None = None
-    for verb, node, _ in program.uses(*VERBS):
-        frame = frame_of(node)
+    for use in program.verbs:
+        verb, node, frame = use.name, use.node, use.frame
         needs_function = verb == "named_result"
-        if frame in program.scoped or (program.scope_of(node) and not needs_function):
+        if frame in program.scoped or (use.scope and not needs_function):
             continue
         if _may_have_scope(program, node, frame):
             continue
@@ -42,7 +42,7 @@ def verb_without_scope(program: Program) -> Problems:
 def _may_have_scope(program: Program, node: ast.AST, frame: ast.AST) -> bool:
     """Allow for a scope from a module that vet cannot read, or from a decorator of the project."""
     decorators = frame.decorator_list if isinstance(frame, Def) else []
-    for maker in [*decorators, *(item.context_expr for _, item in open_items(node, frame))]:
+    for maker in [*decorators, *(item.context_expr for item in open_items(node, frame))]:
         name = program.names.applied(maker)
         if name.rpartition(".")[2] in _SCOPE_MAKERS and not name.startswith("goerr."):
             return True

@@ -3,9 +3,9 @@
 import ast
 import re
 
-from goerr._vet.program import Deferral, Problems, Program, open_items
+from goerr._vet.program import Deferral, Problems, Program
 from goerr._vet.symbols import bindings_of
-from goerr._vet.tree import Def, climb, frame_of, inside, last_name
+from goerr._vet.tree import Def, climb, frame_of, inside, last_name, open_items
 
 _CLOCK = re.compile(
     r"time\.(time|monotonic|perf_counter|process_time|thread_time)(_ns)?|timeit\.default_timer"
@@ -22,10 +22,11 @@ _WORKS_WHEN_CLOSED = frozenset({"close", "__exit__"})
 
 
 def elapsed_time_as_argument(program: Program) -> Problems:
-    if not program.deferrals:
+    differences = program.tree.all(ast.BinOp) if program.deferrals else []
+    if not differences:
         return
-    defers = {use.node: use.name for use, _, _ in program.deferrals}
-    for difference in program.tree.all(ast.BinOp):
+    defers = {deferral.use.node: deferral.use.name for deferral in program.deferrals}
+    for difference in differences:
         if isinstance(difference.op, ast.Sub) and _is_elapsed_time(program, difference):
             for ancestor, _ in climb(difference, frame_of(difference)):
                 if isinstance(ancestor, ast.Call) and (verb := defers.get(ancestor)):
@@ -50,12 +51,9 @@ def _is_clock(program: Program, node: ast.expr) -> bool:
 
 def used_after_its_block(program: Program) -> Problems:
     for deferral in program.deferrals:
-        node = deferral.use.node
-        frame = frame_of(node)
-        if ast.withitem not in inside(frame).by_kind or not program.scope_of(node):
-            continue
-        for _, item in open_items(node, frame):
-            if program.opens_a_scope(item):
+        use = deferral.use
+        for item in open_items(use.node, use.frame) if use.scope else ():
+            if item in program.scope_items:
                 break  # The blocks from here outward end after the deferred call.
             resource = item.optional_vars or item.context_expr
             if not isinstance(resource, ast.Name):
@@ -63,7 +61,7 @@ def used_after_its_block(program: Program) -> Problems:
             is_used = any(_uses(each, resource) for each in _deferred_methods(program, deferral))
             if is_used and _closes(program, item.context_expr):
                 fix = f"open it with `{resource.id} = enter(...)` instead"
-                yield node, f"the with block closes {resource.id} before this call runs; {fix}"
+                yield use.node, f"the with block closes {resource.id} before this call runs; {fix}"
 
 
 def _closes(program: Program, manager: ast.expr) -> bool:

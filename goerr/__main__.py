@@ -3,6 +3,7 @@
 import argparse
 import gc
 import io
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -16,6 +17,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _run(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # As stderr already does.
+    if sys.platform != "win32":
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Stop quietly in `goerr vet | head`.
     # Every syntax tree is kept to the end, so the collector would search them and free nothing.
     gc.disable()
     status = _run(sys.argv[1:])

@@ -125,10 +125,10 @@ def declared_type(home: Namespace, name: str) -> ast.expr | None:
 
 
 def first_annotation(bindings: list[ast.AST]) -> ast.expr | None:
-    return next(filter(None, map(_annotation_of, bindings)), None)
+    return next(filter(None, map(annotation_of, bindings)), None)
 
 
-def _annotation_of(binding: ast.AST) -> ast.expr | None:
+def annotation_of(binding: ast.AST) -> ast.expr | None:
     """The declared type of a parameter, variable, attribute or property."""
     holder = parent(binding)
     if isinstance(binding, ast.arg):

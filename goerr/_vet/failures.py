@@ -12,7 +12,7 @@ _ERROR_CLASS = re.compile(r"[A-Z]\w*(Error|Exception)|Exception")
 _ERROR_IN_A_PAIR = re.compile(r"(?!std_)(\w+_)?(err|error|exc)")
 _ERROR_ALONE = re.compile(r"err|exc")  # A lone `error` or `std_err` may well be a number.
 _LITERAL = ast.Constant | ast.List | ast.Dict | ast.Tuple | ast.UnaryOp
-_NO_VALUE = re.compile(r"None|Never|NoReturn|\w*(Error|Exception)")
+_NO_VALUE = re.compile(r"None|Never|NoReturn|Optional|Union|\w*(Error|Exception)")
 
 
 def returned_failures(program: Program, function: ast.AST) -> list[ast.Return]:
@@ -33,7 +33,7 @@ def is_failure(program: Program, value: ast.expr) -> bool:
     spelling: re.Pattern[str] | None = _ERROR_ALONE
     if isinstance(value, ast.Tuple) and value.elts:
         *rest, value = value.elts
-        # A name alone is no proof in `return out, err`, which may be a process's two outputs.
+        # Trust the name only after literals: `return out, err` may be stdout and stderr.
         spelling = _ERROR_IN_A_PAIR if all(isinstance(each, _LITERAL) for each in rest) else None
     match program.names.resolve(value):
         case ast.Constant() | ast.JoinedStr() | ast.BinOp():
@@ -60,22 +60,27 @@ def makes_an_error(names: Names, func: ast.AST) -> bool:
     return any(_ERROR_CLASS.fullmatch(last_name(base)) for cls in classes for base in cls.bases)
 
 
-def gives_a_value(program: Program, function: Function, follow: bool = True) -> bool:
-    """Whether the function can return something that is neither `None` nor an error."""
+def values_given(program: Program, function: Function, follow: bool = True) -> list[ast.AST]:
+    """What the function can return that is neither `None` nor an error.
+
+    If its annotation promises a value, the function itself stands for that value.
+    """
     if isinstance(function, Def) and function.returns:
         kinds = re.findall(r"[\w.]+", ast.unparse(function.returns))
-        wrappers = ("Optional", "Union", "typing.Optional", "typing.Union")
-        return not all(
-            kind in wrappers or _NO_VALUE.fullmatch(kind.rpartition(".")[2]) for kind in kinds
-        )
-    for value in returned_values(function):
+        is_empty = all(_NO_VALUE.fullmatch(kind.rpartition(".")[2]) for kind in kinds)
+        return [] if is_empty else [function]
+    found: list[ast.AST] = []
+    values = returned_values(function)
+    for value in values:
         call = value.value if isinstance(value, ast.Await) else value
         callee = program.names.function(call.func) if isinstance(call, ast.Call) else None
-        if follow and callee and not gives_a_value(program, callee, follow=False):
-            continue
-        if not is_failure(program, value):
-            return True
-    return False
+        if isinstance(value, ast.IfExp):
+            values += [value.body, value.orelse]
+        elif isinstance(value, ast.Subscript) and isinstance(value.value, ast.Dict):
+            values += value.value.values
+        elif not (is_none(value) or is_failure(program, value)):
+            found += values_given(program, callee, follow=False) if follow and callee else [value]
+    return found
 
 
 def may_fail_with_a_value(program: Program, function: Function) -> bool:

@@ -11,6 +11,7 @@ from goerr._vet.tree import (
     block_of,
     climb,
     end,
+    frame_of,
     last_name,
     owner,
     parent,
@@ -26,6 +27,7 @@ _NEVER_RETURN = frozenset(
     }
 )
 _ENDLESS = frozenset({"itertools.count", "itertools.cycle"})
+_INTERRUPTS = frozenset({"CancelledError", "GeneratorExit", "KeyboardInterrupt", "SystemExit"})
 
 
 def raises(names: Names, node: ast.AST) -> bool:
@@ -38,6 +40,16 @@ def raises(names: Names, node: ast.AST) -> bool:
     if callee.returns:
         return last_name(callee.returns) in ("Never", "NoReturn")
     return isinstance(callee.body[-1], ast.Raise) and len(callee.body) == 1
+
+
+def is_caught(node: ast.AST) -> bool:
+    """Whether an exception from `node` may meet a handler for errors in the same function."""
+    for ancestor, child in climb(node, frame_of(node)):
+        if isinstance(ancestor, (ast.Try, ast.TryStar)) and is_in_body(child, ancestor):
+            caught = {last_name(each.type or each) for each in ancestor.handlers}
+            if caught - _INTERRUPTS:
+                return True
+    return False
 
 
 def completes(names: Names, block: list[ast.stmt]) -> bool:

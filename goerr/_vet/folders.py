@@ -1,4 +1,7 @@
-"""Which folders belong to a file's project. Only the file's own place decides that."""
+"""Which folders belong to a file's project, and what is in them.
+
+The answers depend only on where the file is, not on where vet runs or which paths it was given.
+"""
 
 import os
 
@@ -6,11 +9,21 @@ import os
 class Folders:
     def __init__(self) -> None:
         self._exists: dict[tuple[str, str], bool] = {}
+        self._listings: dict[str, set[str]] = {}
 
     def has(self, folder: str, name: str) -> bool:
         if (folder, name) not in self._exists:
             self._exists[folder, name] = os.path.exists(os.path.join(folder, name))
         return self._exists[folder, name]
+
+    def listing(self, folder: str) -> set[str]:
+        """The names in the folder, or none if it cannot be read."""
+        if folder not in self._listings:
+            try:
+                self._listings[folder] = set(os.listdir(folder))
+            except OSError:
+                self._listings[folder] = set()
+        return self._listings[folder]
 
     def up_to_the_top(self, folder: str) -> list[str]:
         """The folder and those above it, up to the repository, or else to `pyproject.toml`."""
@@ -26,12 +39,12 @@ class Folders:
     def import_roots(self, folder: str) -> tuple[str, ...]:
         """Where an absolute import in this folder is looked for, nearest first."""
         roots = []
-        for candidate in self.up_to_the_top(folder):
+        candidates = self.up_to_the_top(folder)
+        for candidate in candidates:
             if not self.has(candidate, "__init__.py"):
                 roots.append(candidate)
                 if self.has(candidate, "src"):
                     roots.append(os.path.join(candidate, "src"))
-            outermost = candidate
-        if outermost not in roots:  # The top of the project is itself a package.
-            roots += [outermost, os.path.dirname(outermost)]
+        if (top := candidates[-1]) not in roots:  # The top of the project is itself a package.
+            roots += [top, os.path.dirname(top)]
         return tuple(dict.fromkeys(roots))

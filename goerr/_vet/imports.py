@@ -50,7 +50,7 @@ class Imports:
             # In a package's `__init__.py`, `from . import x` does not mean its own `x`.
             if found is not None and found is not asker:
                 return found
-        return module.child(name) or module.prefix + name
+        return self._modules.child(module, name) or module.prefix + name
 
     def global_source(
         self, tree: Tree, name: str, binding: ast.AST | None, use: ast.Name | None
@@ -85,8 +85,9 @@ class Imports:
             assert isinstance(module, Module)
             if binding := _last_binding(other, name):
                 pending.append((binding, certain))
-            elif self._listed[other] and (submodule := module.child(name)):
+            elif self._listed[other] and (submodule := self._modules.child(module, name)):
                 return submodule
+            # Skip the module's own `import *` lines if an earlier search found nothing in them.
             if (other, name, binding) not in self._starred or self._starred[other, name, binding]:
                 pending += _stars_after(binding, other, certain)
         if own is None:  # Nothing that was searched has the name, so none need be searched again.

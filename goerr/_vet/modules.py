@@ -23,47 +23,20 @@ class Unchecked(NamedTuple):
 class Module:
     """A file, a package with its `__init__.py`, or a namespace package, which has only folders."""
 
-    __slots__ = ("children", "file", "folders", "listings", "prefix", "tree")
+    __slots__ = ("children", "file", "folders", "prefix")
 
     def __init__(self, prefix: str, file: str | None, folders: tuple[str, ...]) -> None:
         self.prefix = prefix  # Starts the full name of a member that is not found.
         self.file = file
         self.folders = folders
-        self.listings: dict[str, set[str]] = {}
-        self.tree: Tree | None = None
         self.children: dict[str, Module | None] = {}
-
-    def child(self, name: str) -> "Module | None":
-        if name not in self.children:
-            self.children[name] = self._find(name)
-        return self.children[name]
-
-    def _find(self, name: str) -> "Module | None":
-        portions = []
-        for folder in self.folders:
-            # Like Python, go by the folder's listing, in which upper and lower case differ.
-            if folder not in self.listings:
-                self.listings[folder] = _listing(folder)
-            listing = self.listings[folder]
-            path = f"{folder.rstrip(os.sep)}{os.sep}{name}"
-            is_folder = name in listing and os.path.isdir(path)
-            if is_folder and os.path.isfile(init := os.path.join(path, "__init__.py")):
-                return Module(LOST, init, (path,))
-            if f"{name}.py" in listing:
-                return Module(LOST, f"{path}.py", ())
-            if is_folder:
-                portions.append(path)
-        if not portions or (not self.prefix and name in sys.stdlib_module_names):
-            return None
-        # A mere folder may share its name with an installed package, so it keeps that name.
-        return Module(f"{self.prefix}{name}.", None, tuple(portions))
 
 
 class Modules:
     def __init__(self, folders: Folders) -> None:
         self._folders = folders
         self._trees: dict[str, Tree | Unchecked] = {}
-        self.recent: list[str] = []  # The paths that were parsed, for the caller to take.
+        self.recent: list[str] = []  # Paths are added as they are parsed; the command takes them.
         self._bases: dict[tuple[str, int], Module] = {}
         self._by_roots: dict[tuple[str, ...], Module] = {}
 
@@ -75,9 +48,13 @@ class Modules:
         return self._trees[path]
 
     def tree_of(self, module: Module) -> Tree | None:
-        if module.tree is None and module.file and isinstance(tree := self.load(module.file), Tree):
-            module.tree = tree
-        return module.tree
+        tree = self.load(module.file) if module.file else None
+        return tree if isinstance(tree, Tree) else None
+
+    def child(self, package: Module, name: str) -> Module | None:
+        if name not in package.children:
+            package.children[name] = self._find_child(package, name)
+        return package.children[name]
 
     def find(self, importer: Tree, level: int, dotted: str) -> Module | str:
         """The module that an import with `level` dots names, or its full name if it is absent."""
@@ -86,11 +63,28 @@ class Modules:
         module = self._base(importer.path.rpartition(os.sep)[0] or os.sep, level)
         parts = dotted.split(".") if dotted else []
         for depth, part in enumerate(parts):
-            child = module.child(part)
+            child = self.child(module, part)
             if child is None:
                 return module.prefix + ".".join(parts[depth:])
             module = child
         return module
+
+    def _find_child(self, package: Module, name: str) -> Module | None:
+        portions = []
+        for folder in package.folders:
+            # Python also goes by the listing, so case matters even if the file system ignores it.
+            listing = self._folders.listing(folder)
+            if name in listing and os.path.isdir(path := os.path.join(folder, name)):
+                if self._folders.has(path, "__init__.py"):
+                    return Module(LOST, os.path.join(path, "__init__.py"), (path,))
+                portions.append(path)
+            if f"{name}.py" in listing:
+                return Module(LOST, os.path.join(folder, f"{name}.py"), ())
+        if not portions or (not package.prefix and name in sys.stdlib_module_names):
+            return None
+        # A folder named `django` with no `__init__.py` does not hide the installed Django, so what
+        # is not found in it gets its real name, such as `django.db`.
+        return Module(f"{package.prefix}{name}.", None, tuple(portions))
 
     def _base(self, folder: str, level: int) -> Module:
         """What the first name of an import is looked up in."""
@@ -105,13 +99,6 @@ class Modules:
                 base = self._by_roots.setdefault(roots, Module("", None, roots))
             self._bases[key] = base
         return self._bases[key]
-
-
-def _listing(folder: str) -> set[str]:
-    try:
-        return set(os.listdir(folder))
-    except OSError:
-        return set()
 
 
 def _parse(path: str) -> Tree | Unchecked:

@@ -4,6 +4,7 @@ import ast
 
 from goerr._vet.classes import (
     Classes,
+    annotation_of,
     class_around,
     declared_type,
     first_annotation,
@@ -72,6 +73,7 @@ class Names:
         return self._members[key]
 
     def _name(self, name: ast.Name) -> Meaning:
+        """Resolve a name that is not yet in its file's table of settled names."""
         here, spelling = owner(name), name.id
         tree = here.tree
         if spelling not in tree.unsettled:
@@ -102,8 +104,8 @@ class Names:
         else:
             return None
         # A function may run before or after any of the assignments to a variable outside it.
-        is_unsettled = len(bindings) > 1 and home is not owner(name)
-        return None if is_unsettled and self._is_an_object(meaning) else meaning
+        may_differ = len(bindings) > 1 and home is not owner(name)
+        return None if may_differ and self._is_an_object(meaning) else meaning
 
     def _is_an_object(self, meaning: Meaning) -> bool:
         """Whether this is an instance or a call's result. `f = boundary(f)` is still a function."""
@@ -118,7 +120,7 @@ class Names:
 
     def _remembered(self, node: ast.AST) -> Meaning:
         """The meaning of a binding, or of an attribute that is read."""
-        meanings = owner(node).tree.meanings
+        meanings: dict[ast.AST, Meaning] = owner(node).tree.meanings
         if node in meanings:
             return meanings[node]
         meanings[node] = None  # Ends circles such as `a = b; b = a`.
@@ -142,9 +144,8 @@ class Names:
         if type(statement) is ast.Assign or type(statement) is ast.NamedExpr:
             return self.resolve(statement.value)
         if type(statement) is ast.AnnAssign:
-            return self._declared(statement.annotation) or self.resolve(
-                statement.value or statement
-            )
+            declared = self._declared(statement.annotation)
+            return declared or self.resolve(statement.value or statement)
         if type(statement) is ast.withitem and (cls := self._entered(statement.context_expr)):
             return Instance(cls)
         return node
@@ -153,7 +154,7 @@ class Names:
         function = parent(parameter)
         if (cls := class_around(function)) and parameter is receiver_of(function):
             return cls if parameter.arg == "cls" else Instance(cls)
-        return (parameter.annotation and self._declared(first_annotation([parameter]))) or parameter
+        return self._declared(annotation_of(parameter)) or parameter
 
     def _declared(self, annotation: ast.expr | None) -> Instance | None:
         """An instance of the annotated class, if that is the project's or goerr's."""

@@ -4,7 +4,6 @@ import os
 import posixpath
 import tomllib
 from fnmatch import fnmatch
-from pathlib import Path
 from typing import NamedTuple
 
 from goerr._vet.folders import Folders
@@ -65,7 +64,8 @@ class SettingsByFolder:
 def _read(folder: str) -> Settings | None:
     path = os.path.join(folder, _FILE)
     try:
-        table: object = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+        with open(path, encoding="utf-8-sig") as file:
+            table: object = tomllib.loads(file.read())
     except OSError as error:
         raise BadSettings(path, f"cannot read: {error.strerror}") from None
     except UnicodeError as error:

@@ -3,6 +3,7 @@
 import ast
 import builtins
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
 
 from goerr._vet.tree import (
@@ -30,8 +31,7 @@ _REDIRECTS = frozenset({ast.Global, ast.Nonlocal, ast.NamedExpr})
 
 def declare(tree: Tree) -> None:
     """Move each binding to its variable's home, and sort them as they take effect."""
-    top, *nested = tree.namespaces
-    for namespace in nested:
+    for namespace in tree.namespaces[1:]:
         if not _REDIRECTS.isdisjoint(namespace.by_kind):
             _redirect(namespace)
     for namespace in tree.namespaces:
@@ -39,8 +39,17 @@ def declare(tree: Tree) -> None:
             if len(bindings) > 1:
                 bindings.sort(key=_takes_effect)
                 tree.unsettled.add(name)
-    # A name means the same in the whole file unless two things compete for it.
-    for namespace in nested:
+    _settle_names(tree)
+
+
+def _settle_names(tree: Tree) -> None:
+    """Set apart the names that may mean different things in different places of the file.
+
+    Besides those that are bound twice, they are the locals, and the globals that may take the
+    place of a builtin or of a name from `import *`. Any other name need only be resolved once.
+    """
+    top = tree.top
+    for namespace in tree.namespaces[1:]:
         tree.unsettled.update(namespace.bindings)
     tree.unsettled.update(
         top.bindings if tree.star_imports else _BUILTINS.intersection(top.bindings)
@@ -121,10 +130,10 @@ def mentions(namespace: Namespace, name: str) -> list[ast.Name]:
 
 @once_per_file
 def _by_spelling(outermost: Namespace) -> dict[str, list[ast.Name]]:
-    by_spelling: dict[str, list[ast.Name]] = {}
+    by_spelling: dict[str, list[ast.Name]] = defaultdict(list)
     for namespace in outermost.within():
         for node in namespace.names:
-            by_spelling.setdefault(node.id, []).append(node)
+            by_spelling[node.id].append(node)
     return by_spelling
 
 

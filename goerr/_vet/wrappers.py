@@ -5,14 +5,13 @@ import re
 from enum import Enum
 
 from goerr._vet.decorators import MANAGER_DECORATORS
-from goerr._vet.flow import is_in_body
+from goerr._vet.flow import is_caught
 from goerr._vet.names import Names
 from goerr._vet.program import Program
 from goerr._vet.symbols import assigned_name, reads
 from goerr._vet.tree import (
     Def,
     Namespace,
-    climb,
     frame_of,
     inside,
     last_name,
@@ -27,7 +26,6 @@ _TRANSACTION = re.compile(
 )
 _CONNECTION = re.compile(r"_?(db|conn|connection)")  # `with db:` commits or rolls back.
 _RETRY = re.compile(r"a?retry(ing|able)?|retry_(on|if)\w*|with_retr(y|ies)|on_exception|circuit")
-_INTERRUPTS = frozenset({"CancelledError", "GeneratorExit", "KeyboardInterrupt", "SystemExit"})
 
 
 class Need(Enum):
@@ -44,9 +42,8 @@ def need_of_decorator(program: Program, decorator: ast.expr) -> Need | None:
     callee = names.callee(decorator)
     meaning = names.resolve(callee)
     if isinstance(meaning, Def):
-        return (
-            _need_of_function(program, meaning) if program.decorators.may_wrap(decorator) else None
-        )
+        wraps = program.decorators.may_wrap(decorator)
+        return _need_of_function(program, meaning) if wraps else None
     if isinstance(meaning, ast.ClassDef):
         return _need_of_class(program, meaning)
     name = _final_name(names, callee)
@@ -113,11 +110,8 @@ def _need_at(names: Names, place: ast.expr) -> Need | None:
     frame = frame_of(place)
     if any(is_transaction(names, item.context_expr) for item in open_items(place, frame)):
         return Need.TRANSACTION
-    for ancestor, child in climb(place, frame):
-        if isinstance(ancestor, (ast.Try, ast.TryStar)) and is_in_body(child, ancestor):
-            caught = {last_name(each.type or each) for each in ancestor.handlers}
-            if caught - _INTERRUPTS:
-                return Need.TRANSACTION if rolls_back(inside(frame)) else Need.HANDLER
+    if is_caught(place):
+        return Need.TRANSACTION if rolls_back(inside(frame)) else Need.HANDLER
     return None
 
 

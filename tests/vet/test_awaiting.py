@@ -22,6 +22,7 @@ def in_coroutine(body):
         "print(ch.recv_async())  # GE004",
         "item = ch.recv_async()  # GE004\ntotal += item",
         "a, b = ch.recv_async()  # GE004",
+        "conn = enter_async(connect())  # GE004\nregister(lambda: conn.send)",
         "save()  # GE004",
         "value, err = catch_async(g)  # GE004",
     ],
@@ -51,6 +52,7 @@ def test_what_may_be_awaited(body):
     "body",
     [
         "ch.send(1)  # GE015",
+        "ch.send(0)  # GE015\nch.recv(1)  # GE015",
         "items = [ch.recv(timeout=1) for _ in xs]  # GE015",
         "for item in ch: pass  # GE015",
         "made = Chan(1)\nmade.recv()  # GE015",
@@ -68,6 +70,7 @@ def test_a_channel_call_that_blocks_the_loop(body):
     "body",
     [
         "ch.send(1, timeout=0)",
+        "ch.send(1, 0)\nch.recv(0)",
         "with Group(): ch.recv()",
         "@contextmanager\ndef pool():\n  with Group() as g: yield g\nwith pool(): ch.recv()",
         "async for item in ch: pass",

@@ -3,6 +3,9 @@
 import codecs
 import json
 import os
+import signal
+import subprocess
+import sys
 from importlib.metadata import version
 from pathlib import Path
 
@@ -176,3 +179,14 @@ def test_what_the_terminal_cannot_encode_is_escaped(tmp_path):
     assert done.stdout.startswith(r"\u65e5\u672c.py:2:10: GE001")
     assert r"put @gofunc on \u8a9e()" in done.stdout
     assert done.stderr.startswith(r"\u8a9e.py:1:1: cannot parse")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGPIPE")
+def test_a_reader_that_leaves_early_causes_no_traceback(tmp_path):
+    (tmp_path / "a.py").write_text(MISTAKE)
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as pipe:
+        command = [sys.executable, "-m", "goerr", "vet", tmp_path]
+        done = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE, timeout=60)
+    assert (done.returncode, done.stderr) == (-signal.SIGPIPE, b"")

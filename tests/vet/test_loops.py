@@ -124,3 +124,19 @@ def test_loops_that_end_by_themselves():
 
 def test_a_missing_scope_is_reported_alone():
     flags("while True: defer(g)  # GE001")
+
+
+def test_a_loop_that_ends_with_an_exception_which_the_function_expects():
+    flags("""
+        from contextlib import suppress
+        @gofunc
+        def f():
+            try:
+                while True: enter(next(files))
+            except StopIteration: pass
+            with suppress(EOFError):
+                while True: enter(read())
+            try:
+                while True: enter(accept())  # GE005
+            except KeyboardInterrupt: pass
+    """)

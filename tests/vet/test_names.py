@@ -116,6 +116,22 @@ def test_names_that_lead_in_a_circle():
     """)
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "@gofunc\ndef f():\n  global x\n  x = enter(x)\n  x.g()",
+        "class A:\n  @gofunc\n  def __enter__(self): return enter(self)\nwith A() as a: a.g()",
+    ],
+)
+def test_context_managers_that_lead_in_a_circle(source):
+    passes(source)
+
+
+def test_a_builtin_is_replaced_only_from_its_import_on():
+    source = "def f(): open(g)  # GE001\nopen(g)\nfrom goerr import defer as open\nopen(g)  # GE001"
+    assert_findings_match_marks(source)
+
+
 def test_a_function_that_is_made_a_boundary_by_hand():
     flags("def save(): ...\nsave = boundary(save)\ndef f(): save()  # GE006")
 

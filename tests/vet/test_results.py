@@ -161,15 +161,24 @@ def truth_test_of(definition, mark=""):
         "def save(user): return None",
         "def save(user): return commit()",
         "def save(user): return None, ValueError(user)",
+        "def save(user): return None if user else ValueError(user)",
     ],
 )
 def test_a_boundary_with_no_value_may_be_tested_for_truth(definition):
     passes(truth_test_of(definition))
 
 
+@pytest.mark.parametrize("value", ["True", "'new' if user else 'old'", "{1: 'a', 2: err}[user]"])
+def test_so_may_one_whose_value_is_always_true(value):
+    passes(truth_test_of(f"def save(user): return {value}"))
+
+
 @pytest.mark.parametrize(
     "definition",
     [
+        "def save(user) -> 'bool': ...",
+        "def save(user): return True if user else False",
+        "def save(user): return {1: 'a', 2: ''}[user]",
         "def save(user) -> bool: ...",
         "def save(user) -> int | Exception: ...",
         "def save(user): return user.is_new",

@@ -140,6 +140,10 @@ def test_a_named_result_that_only_a_deferred_call_sets():
     passes(with_a_named_result("if a:\n  n.value = 1\n  return n.value", initial="None"))
 
 
+def test_a_named_result_under_a_decorator_that_vet_cannot_trace():
+    flags("def g(form):\n  @form\n  def f():  # GE007\n    n = named_result(0)\n    n.value += 1")
+
+
 def test_an_async_generator_cannot_return_its_named_result():
     passes("@gofunc\nasync def f():\n  n = named_result(0)\n  n.value += 1\n  yield\n  return")
 

@@ -56,7 +56,8 @@ def _is_async(program: Program, deferral: Deferral) -> bool:
 
 
 def missing_await(program: Program) -> Problems:
-    for call in [use.node for use in program.uses(*_NEED_AWAIT)] + [*program.unawaited_pairs]:
+    calls = [use.node for use in program.uses(*_NEED_AWAIT)]
+    for call in [*calls, *program.unawaited_pairs]:
         target = assigned_name(call)
         if target:
             may_be_awaited = _may_await_variable(owner(target), target.id, program)
@@ -77,8 +78,8 @@ def _may_await(program: Program, use: ast.expr) -> bool:
     match holder := parent(use):
         case ast.Attribute(attr=name):
             # `send(None)` steps a coroutine by hand. Other methods are meant for its result.
-            arguments = getattr(parent(holder), "args", [])
-            is_step = name == "send" and any(map(is_none, arguments))
+            call = parent(holder)
+            is_step = name == "send" and isinstance(call, ast.Call) and any(map(is_none, call.args))
             return is_step or name == "__await__" or name.startswith("cr_")
         case ast.Call(func=func):
             return program.names.qualified(func) not in _TAKE_A_PLAIN_VALUE
@@ -90,7 +91,11 @@ def _may_await(program: Program, use: ast.expr) -> bool:
 def channel_blocks_the_loop(program: Program) -> Problems:
     for use in program.uses("Chan.send", "Chan.recv"):
         call = use.node
-        if isinstance(call, ast.Call) and not _never_waits(call) and _is_on_a_loop(program, call):
+        if (
+            isinstance(call, ast.Call)
+            and _may_wait(use.name, call)
+            and _is_on_a_loop(program, call)
+        ):
             fix = f"pass timeout=0, or write `await {ast.unparse(call.func)}_async(...)`"
             yield call, f"{use.name.removeprefix('Chan.')}() may block the event loop; {fix}"
     for loop in program.tree.all(ast.For):
@@ -98,11 +103,10 @@ def channel_blocks_the_loop(program: Program) -> Problems:
             yield loop, "a loop over a channel may block the event loop; write `async for`"
 
 
-def _never_waits(call: ast.Call) -> bool:
-    return any(
-        keyword.arg == "timeout" and getattr(keyword.value, "value", None) == 0
-        for keyword in call.keywords
-    )
+def _may_wait(method: str, call: ast.Call) -> bool:
+    timeouts = call.args[1:] if method == "Chan.send" else call.args[:]
+    timeouts += [keyword.value for keyword in call.keywords if keyword.arg == "timeout"]
+    return not any(isinstance(each, ast.Constant) and each.value == 0 for each in timeouts)
 
 
 def _is_on_a_loop(program: Program, node: ast.AST) -> bool:

@@ -1,9 +1,9 @@
-"""GE005: defers that a loop gets the better of."""
+"""GE005: a defer in a loop that sees the wrong value, or never runs."""
 
 import ast
 from collections.abc import Iterator
 
-from goerr._vet.flow import has_break, is_endless, is_in_body, raises
+from goerr._vet.flow import has_break, is_caught, is_endless, is_in_body, raises
 from goerr._vet.program import Problems, Program, Use
 from goerr._vet.symbols import bindings_of, home_of, is_read, mentions_between
 from goerr._vet.tree import (
@@ -13,7 +13,9 @@ from goerr._vet.tree import (
     climb,
     contains,
     end,
+    frame_of,
     inside,
+    open_items,
     run_by,
     start,
 )
@@ -38,12 +40,12 @@ def captured_loop_variable(program: Program) -> Problems:
 
 
 def defer_in_endless_loop(program: Program) -> Problems:
-    if not program.verbs:
-        return
-    endless = set()
-    for loop in [*program.tree.all(ast.While), *program.tree.all(ast.For)]:
-        if is_endless(program.names, loop) and not _has_an_exit(program, loop):
-            endless.add(loop)
+    loops = [*program.tree.all(ast.While), *program.tree.all(ast.For)] if program.verbs else []
+    endless = {
+        loop
+        for loop in loops
+        if is_endless(program.names, loop) and not _has_an_exit(program, loop)
+    }
     for use in program.verbs if endless else ():
         if use.name != "named_result" and not endless.isdisjoint(_loops_that_repeat(use)):
             fix = "put `with scope():` inside the loop"
@@ -91,6 +93,10 @@ def _is_loop_variable(name: ast.Name, loop: ast.AST) -> bool:
 
 
 def _has_an_exit(program: Program, loop: ast.AST) -> bool:
+    """An exception is a way out if the function expects one, as in `except EOFError:`."""
+    managers = [item.context_expr for item in open_items(loop, frame_of(loop))]
+    if is_caught(loop) or "contextlib.suppress" in map(program.names.applied, managers):
+        return True
     return has_break(loop) or any(
         isinstance(node, ast.Return) or raises(program.names, node)
         for node in run_by(loop, ast.Return, ast.Raise, ast.Call)

@@ -4,7 +4,7 @@ import ast
 import builtins
 
 from goerr._vet.conditions import truth_test
-from goerr._vet.failures import gives_a_value, is_failure
+from goerr._vet.failures import is_failure, values_given
 from goerr._vet.program import DEFERS, STARTS, Problems, Program
 from goerr._vet.tree import (
     Def,
@@ -47,7 +47,7 @@ def recover_too_deep(program: Program) -> Problems:
         # An imported handler may be deferred by another module, and merely called by this one.
         if not (is_local or is_too_deep) or not program.calls_verb(handler, "recover"):
             continue
-        # With a scope of its own, a function has other work to do and other reasons to be called.
+        # A decorated function is more than a handler, so a direct call of it may well be meant.
         decoration = program.decorators.on(handler)
         if decoration.is_scoped or handler in program.scoped or not decoration.is_plain:
             continue
@@ -69,7 +69,7 @@ def recover_deferred_itself(program: Program) -> Problems:
     for deferral in program.deferrals:
         if deferral.function or deferral.callee != "goerr.recover":
             continue
-        # In a deferred function it recovers the panic that this function was started by.
+        # As in Go, it does work inside a deferred function, where it stops the outer panic.
         use = deferral.use
         if not _may_be_deferred(program, use.frame):
             arguments = use.node.args[1:] if isinstance(use.node, ast.Call) else []
@@ -125,7 +125,7 @@ def _is_lost(program: Program, handler: Def, value: ast.expr) -> bool:
     # `return log(problem)` only leaves early, and a returned coroutine is awaited.
     callee = program.names.resolve(value.func)
     if isinstance(callee, ast.FunctionDef):
-        return program.decorators.on(callee).is_plain and gives_a_value(program, callee)
+        return program.decorators.on(callee).is_plain and bool(values_given(program, callee))
     return isinstance(callee, ast.ClassDef) or callee in _MAKE_DATA
 
 

@@ -3,7 +3,7 @@
 import ast
 
 from goerr._vet.conditions import passed_outward, truth_test, where_set
-from goerr._vet.failures import gives_a_value, may_fail_with_a_value
+from goerr._vet.failures import may_fail_with_a_value, values_given
 from goerr._vet.flow import innermost_loop, is_in_body, leads_to
 from goerr._vet.program import Pair, Problems, Program
 from goerr._vet.symbols import (
@@ -52,7 +52,7 @@ def unchecked_result(program: Program) -> Problems:
                 yield node, f"the result of {pair.name}() is dropped; {_CHECK_IT}"
         elif type(holder) is ast.Subscript and getattr(holder.slice, "value", None) == 0:
             yield node, f"the value of {pair.name}() is used without its error; {_CHECK_IT}"
-        elif (test := truth_test(program.names, node)) and _holds_a_value(program, pair):
+        elif (test := truth_test(program.names, node)) and _may_hold_false(program, pair):
             problem = f"a success of {pair.name}() is true even if its value is False"
             yield test, f"{problem}; unpack `value, err`, or wrap the call in must()"
 
@@ -74,8 +74,10 @@ def _is_never_read(name: ast.Name) -> bool:
     return isinstance(home.node, Def) and not reads(home, name.id)
 
 
-def _holds_a_value(program: Program, pair: Pair) -> bool:
-    return pair.function is not None and gives_a_value(program, pair.function)
+def _may_hold_false(program: Program, pair: Pair) -> bool:
+    """With no value, or one that is always true, a truth test can only ask about success."""
+    values = values_given(program, pair.function) if pair.function else []
+    return not all(isinstance(value, ast.Constant) and value.value for value in values)
 
 
 def _may_be_dropped(program: Program, node: ast.expr, pair: Pair) -> bool:
@@ -100,9 +102,7 @@ def _unchecked_error(
         yield err, f"{err.id} is never checked; test it, or name it _ to ignore it"
     elif _is_lost_in_a_loop(assignment, err):
         yield err, f"the next turn of the loop overwrites {err.id}; check it inside the loop"
-    elif (
-        value and mention and (read := _used_on_failure(program, assignment, value, mention, pair))
-    ):
+    elif value and mention and (read := _used_on_failure(program, value, mention, pair)):
         yield read, f"{value.id} is None here, as {err.id} is set; use it in the other branch"
 
 
@@ -122,12 +122,18 @@ def _used_unchecked(
 
 
 def _used_on_failure(
-    program: Program, assignment: ast.stmt, value: ast.Name, check: ast.Name, pair: Pair
+    program: Program, value: ast.Name, check: ast.Name, pair: Pair
 ) -> ast.Name | None:
-    branches = filter(None, (where_set(program.names, test) for test in reads_onward(check)))
-    read = next(filter(None, (_first_use(assignment, value, *each) for each in branches)), None)
+    """The first use of the value in a branch that runs only if the error is set."""
+    assignment = statement_of(value)
+    read = None
+    for test in reads_onward(check):
+        branch = where_set(program.names, test)
+        if branch and (read := _first_use(assignment, value, *branch)):
+            break
     if read is None or not leads_to(program.names, assignment, read):
         return None
+    # Neither variable may have been assigned again on the way.
     if not all(map(is_read, mentions_between(check, start(check), start(read)))):
         return None
     if not all(map(is_read, mentions_between(value, end(assignment), start(read)))):

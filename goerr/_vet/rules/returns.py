@@ -126,35 +126,32 @@ def _can_come_before(statement: ast.stmt, target: ast.Return | None) -> bool:
 
 
 def error_returned_from_block(program: Program) -> Problems:
-    verbs_by_block: dict[ast.AST, list[Use]] = {}
-    frames = set(program.scoped)
-    for use in program.verbs:
-        if use.scope is not use.frame and use.scope:
-            verbs_by_block.setdefault(use.scope, []).append(use)
-            frames.add(use.frame)
-    for frame in frames:
+    in_blocks = [use for use in program.verbs if use.scope and use.scope is not use.frame]
+    failures = []
+    for frame in program.scoped.union([use.frame for use in in_blocks]):
         by_kind = inside(frame).by_kind
         if ast.withitem in by_kind and ast.Return in by_kind:
-            for statement in returned_failures(program, frame):
-                if problem := _missed_rollback(program, statement, verbs_by_block):
-                    yield statement, f"a with block cannot see a returned error, so {problem}"
+            failures += returned_failures(program, frame)
+    if not failures:
+        return
+    rollbacks: dict[ast.AST | None, Use] = {}  # The first of each block.
+    for use in sorted(in_blocks, key=lambda use: start(use.node)):
+        if _may_roll_back(program, use):
+            rollbacks.setdefault(use.scope, use)
+    for statement in failures:
+        if problem := _missed_rollback(program, statement, rollbacks):
+            yield statement, f"a with block cannot see a returned error, so {problem}"
 
 
 def _missed_rollback(
-    program: Program, statement: ast.Return, verbs_by_block: dict[ast.AST, list[Use]]
+    program: Program, statement: ast.Return, rollbacks: dict[ast.AST | None, Use]
 ) -> str | None:
     frame = frame_of(statement)
     for item in open_items(statement, frame):
         block = parent(item)
-        uses = [
-            use
-            for use in verbs_by_block.get(block, ())
-            if start(use.node) < start(statement) and _may_roll_back(program, use)
-        ]
-        if uses:
-            first = min(uses, key=lambda use: start(use.node))
+        if (use := rollbacks.get(block)) and start(use.node) < start(statement):
             fix = "raise the error, or make the block a @gofunc function"
-            return f"{first.name}() may not roll back; {fix}"
+            return f"{use.name}() may not roll back; {fix}"
         if is_transaction(program.names, item.context_expr) and not rolls_back(inside(frame)):
             verb = "await enter_async" if isinstance(block, ast.AsyncWith) else "enter"
             return f"it commits; raise the error, or use {verb}({ast.unparse(item.context_expr)})"
@@ -166,7 +163,7 @@ def _may_roll_back(program: Program, use: Use) -> bool:
         return False
     if use.name == "defer_on_raise" or use.subject is None:
         return True
-    if use.name == "defer":  # A failure makes it break the channel, which a consumer then sees.
+    if use.name == "defer":  # A deferred `ch.close` tells the receivers if the scope has failed.
         return program.names.qualified(use.subject) == "goerr.Chan.close"
     spellings = (use.subject, program.names.callee(use.subject))
     return not any(_NO_ROLLBACK.fullmatch(last_name(spelling)) for spelling in spellings)

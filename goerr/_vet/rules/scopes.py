@@ -81,20 +81,21 @@ def _is_passed_to_a_scope_giver(program: Program, function: Def) -> bool:
 
 def _decorates_by_hand(program: Program, code: Namespace) -> bool:
     """Whether this code gives a scope to functions that vet cannot name, as `gofunc(fn)` does."""
-    for namespace in code.within():
-        for node in [*filter(is_read, namespace.names), *namespace.all(ast.Attribute)]:
-            if program.names.qualified(node) not in SCOPE_DECORATORS:
-                continue
-            holder = parent(node)
-            while isinstance(holder, ast.Call) and holder.func is node:
-                if holder.args and program.names.function(holder.args[0]):
-                    break
-                node, holder = holder, parent(holder)
-            else:
-                is_decorator = isinstance(holder, Def) and node in holder.decorator_list
-                if not (is_decorator or isinstance(holder, ast.withitem)):
-                    return True
-    return False
+    return any(
+        program.names.qualified(node) in SCOPE_DECORATORS and not _has_a_known_target(program, node)
+        for namespace in code.within()
+        for node in [*filter(is_read, namespace.names), *namespace.all(ast.Attribute)]
+    )
+
+
+def _has_a_known_target(program: Program, maker: ast.AST) -> bool:
+    """Whether this mention of `gofunc` or the like gives its scope to a known function or block."""
+    holder = parent(maker)
+    if isinstance(holder, ast.Call) and holder.func is maker:
+        is_known = holder.args and program.names.function(holder.args[0])
+        return bool(is_known) or _has_a_known_target(program, holder)
+    is_decorator = isinstance(holder, Def) and maker in holder.decorator_list
+    return is_decorator or isinstance(holder, ast.withitem)
 
 
 def decorators_out_of_order(program: Program) -> Problems:

@@ -84,8 +84,8 @@ def test_an_inner_failure_rolls_back_only_its_savepoint(committed):
         return order(ending)
 
     with transaction.atomic():
-        assert place("success")  # noqa: GE006
-        assert not place("err")  # noqa: GE006
+        assert place("success")
+        assert not place("err")
     assert committed() == 1
 
 
@@ -100,7 +100,7 @@ def test_a_boundary_above_atomic_lets_it_see_a_panic(committed, ending, rows):
         defer(lambda: in_transaction.append(connection.in_atomic_block))
         return order(ending)
 
-    assert bool(place()) is (ending == "success")  # noqa: GE006
+    assert bool(place()) is (ending == "success")
     assert (committed(), in_transaction) == (rows, [True])
 
 

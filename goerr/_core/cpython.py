@@ -236,9 +236,9 @@ def cancel_requests() -> int:
     try:
         if _FINDS_TASKS_IN_C:
             native = modules.get("_asyncio")
-            if native is None or native._get_running_loop() is None:
+            if native is None or (loop := native._get_running_loop()) is None:
                 return 0
-            task = native.current_task()
+            task = native.current_task(loop)
         else:
             tasks = modules.get("asyncio.tasks")
             if tasks is None or not tasks._current_tasks:

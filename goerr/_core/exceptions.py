@@ -138,10 +138,15 @@ def portable(value: object) -> object:
     return value
 
 
-def safe_text(value: object, convert: Callable[[object], str] = str) -> str:
-    """Return `convert(value)`, or a placeholder if the value's own method fails."""
+def safe_text(
+    value: object, convert: Callable[[object], str] = str, failures: type[BaseException] = Exception
+) -> str:
+    """Return `convert(value)`, or a placeholder if that raises one of `failures`.
+
+    By default Ctrl-C is not one: it may land in a `__str__` as it may anywhere.
+    """
     try:
         return str(convert(value))
-    except BaseException as failure:
+    except failures as failure:
         kind, problem = type(value).__qualname__, type(failure).__name__
         return f"<{kind} object: {convert.__name__}() raised {problem}>"

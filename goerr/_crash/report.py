@@ -24,6 +24,9 @@ _LEVELS = {"": _SINGLE, "single": _SINGLE, "all": _ALL, "system": _SYSTEM, "cras
 # for each of these errors, and has a single one for each other kind of runtime error.
 _NUMBERED = (ErrorKind.INDEX, ErrorKind.SLICE)
 
+# A report must come out even if a `__str__` calls `sys.exit`.
+_text = partial(safe_text, failures=BaseException)
+
 
 def panic_report(newest: PanicRecord) -> str:
     return lazy_panic_report(newest).text()
@@ -39,7 +42,7 @@ def lazy_panic_report(newest: PanicRecord, root: FrameType | None = None) -> Rep
 
 def fatal_report(message: str, frames: Frames) -> Report:
     return Report(
-        lambda: f"fatal error: {_indented(safe_text(message))}\n",
+        lambda: f"fatal error: {_indented(_text(message))}\n",
         "fatal error\n",
         _sections(current_g(), frames, []),
     )
@@ -119,12 +122,12 @@ def _go_text(exception: BaseException) -> str:
     if kind is not None and _is_reworded(exception):
         return f"runtime error: {kind.value}"
     if kind is not None or isinstance(exception, PlainError):
-        return _indented(safe_text(exception))
+        return _indented(_text(exception))
     return _python_text(exception)
 
 
 def _python_text(exception: BaseException) -> str:
-    name, message = type(exception).__name__, _indented(safe_text(exception))
+    name, message = type(exception).__name__, _indented(_text(exception))
     return f"{name}: {message}" if message else name
 
 
@@ -136,7 +139,7 @@ def _value_text(value: object) -> str:
     if type(value) is complex:
         real, imaginary = _float_text(value.real), _float_text(value.imag)
         return f"({real}{'' if imaginary[0] in '+-' else '+'}{imaginary}i)"
-    return _float_text(value) if type(value) is float else safe_text(value)
+    return _float_text(value) if type(value) is float else _text(value)
 
 
 def _float_text(value: float) -> str:
@@ -163,7 +166,7 @@ def _related(on_stack: list[BaseException], internal: bool) -> Iterator[str]:
             yield f"{label}: {_python_text(exception)}\n{frames}"
         notes = vars(exception).get("__notes__", [])
         for note in notes if isinstance(notes, list | tuple) else [notes]:
-            yield f"note: {_indented(safe_text(note))}\n"
+            yield f"note: {_indented(_text(note))}\n"
         for label, linked in reversed(_links(exception)):
             if id(linked) not in seen:
                 seen.add(id(linked))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from enum import Enum
 from typing import Any, TypeVar
 
-from goerr._core.exceptions import PanicNilError, safe_text
+from goerr._core.exceptions import PanicNilError
 
 T = TypeVar("T")
 S = TypeVar("S", bound=Sequence[Any])
@@ -60,7 +60,8 @@ _KINDS = (
 def error_kind(value: object, /) -> ErrorKind | None:
     """Return which of Go's runtime errors a recovered value is, if any."""
     if isinstance(value, AttributeError | TypeError):
-        return ErrorKind.MEMORY if re.search(_USES_NONE, safe_text(value)) else None
+        message = value.args[0] if value.args else None  # A subclass's `__str__` may fail.
+        return ErrorKind.MEMORY if type(message) is str and re.search(_USES_NONE, message) else None
     return next((kind for cls, kind in _KINDS if isinstance(value, cls)), None)
 
 

@@ -66,6 +66,16 @@ def test_a_panic_whose_text_fails_is_still_converted(under_raise_as):
         under_raise_as(lambda: panic(Mute()))
 
 
+def test_ctrl_c_while_the_text_is_taken_is_not_swallowed(under_raise_as):
+    class Slow(Exception):
+        def __str__(self):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt) as caught:
+        under_raise_as(lambda: panic(Slow()))
+    assert Slow in map(type, contexts(caught.value))
+
+
 def test_it_is_a_scope_whose_defers_see_the_original_and_may_recover():
     seen = []
 

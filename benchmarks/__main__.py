@@ -3,7 +3,7 @@
 import argparse
 import platform
 
-from benchmarks import channels, decoration, defers, goroutines, interrupts
+from benchmarks import channels, decoration, defers, errors, goroutines, interrupts
 
 
 def draw(rows, file):
@@ -29,6 +29,6 @@ print(f"Python {platform.python_version()}\n")
 rows = defers.report()
 if chart:
     draw(rows, chart)
-for part in (decoration, goroutines, channels, interrupts):
+for part in (errors, decoration, goroutines, channels, interrupts):
     print()
     part.report()

@@ -35,6 +35,15 @@ def transfer(db, source, target, amount, *, log=print):
     defer(log, "moved", amount, KEYWORD=" ")
     return total.value
 """
+# The same with a block, which gets a scaffold of its own.
+WITH_A_BLOCK = TWENTY_LINES.replace(
+    """        total.value += abs(change)
+""",
+    """        with scope():
+            defer(log, account)
+            total.value += abs(change)
+""",
+)
 TIMED_IMPORT = "from time import perf_counter as now; t = now(); import {}; print(now() - t)"
 _copies = count()
 
@@ -49,13 +58,13 @@ def five_fields():
         e: int
 
 
-def first_decoration(other_lines):
+def first_decoration(other_lines, function=TWENTY_LINES):
     """Return the best time, as a multiple of the best time for a dataclass."""
     best = {gofunc: float("inf"), five_fields: float("inf")}
     for _ in range(30):
         # Each copy differs in a keyword, so that no generated code is reused.
         name = f"copy{next(_copies)}"
-        source = "\n" * other_lines + TWENTY_LINES.replace("KEYWORD", name)
+        source = "\n" * other_lines + function.replace("KEYWORD", name)
         linecache.cache[name] = 0, None, source.splitlines(keepends=True), name
         namespace = {}
         exec("from goerr import *", namespace)
@@ -101,6 +110,7 @@ def report():
     for title, against, ratio, limit in (
         ("decorating a 20-line function", "a five-field dataclass", first_decoration(0), 10),
         ("the same on line 50,000", "a five-field dataclass", first_decoration(50_000), 10),
+        ("the same with a block", "a five-field dataclass", first_decoration(0, WITH_A_BLOCK), 10),
         ("decorating a nested function again", "`functools.wraps`", decorating_again(), 1),
         ("`import goerr`", "`import logging`", importing(), 2),
     ):

@@ -204,7 +204,7 @@ class PassesBlock:
 
 
 class PassesBlockInFunction(PassesBlock):
-    title, decorator = "the same in a `@gofunc`", gofunc
+    title, decorator = "a panic passes a block in a `@gofunc`", gofunc
     aim = 0.8
 
 

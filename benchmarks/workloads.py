@@ -11,16 +11,19 @@ from contextlib import AsyncExitStack, ExitStack
 import deferral
 import deferrer
 import quattro
+from returns.future import future_safe
 from returns.result import safe
 
 from goerr import (
     boundary,
     catch,
+    catch_async,
     defer,
     defer_on_raise,
     enter,
     enter_async,
     gofunc,
+    must,
     named_result,
     recover,
     scope,
@@ -421,6 +424,44 @@ class Catch:
 _safely_takes = safe(takes)
 
 
+class CatchAsync:
+    title, decorator = "`catch_async`", None
+
+    async def by_hand(item):
+        try:
+            return await awaits(item), None
+        except Exception as error:
+            return None, error
+
+    async def goerr(item):
+        return await catch_async(awaits, item)
+
+    async def returns(item):
+        return await _safely_awaits(item)
+
+
+_safely_awaits = future_safe(awaits)
+
+
+class Must:
+    title, decorator = "`must` of a boundary's result", None
+
+    def by_hand(item):
+        value, err = Boundary.by_hand(item)
+        if err is not None:
+            raise err
+        return value
+
+    def goerr(item):
+        return must(_boundary(item))
+
+    def returns(item):
+        return Boundary.returns(item).unwrap()
+
+
+_boundary = boundary(Boundary.goerr)
+
+
 class Block:
     title, decorator = "a `scope()` block", None
     aim = 1
@@ -448,12 +489,12 @@ class AsyncBlock:
 
 
 class BlockInFunction(Block):
-    title, decorator = "the same in a `@gofunc`", gofunc
+    title, decorator = "a block in a `@gofunc`", gofunc
     aim = 4
 
 
 class AsyncBlockInFunction(AsyncBlock):
-    title, decorator = "the same in an async `@gofunc`", gofunc
+    title, decorator = "an async block in a `@gofunc`", gofunc
     aim = 1
 
 
@@ -481,6 +522,7 @@ class BlockInLoop:
 
 WORKLOADS = (
     *(OneDefer, Close, ThreeDefers, Rollback, Coroutine, AwaitingCoroutine, Generator),
-    *(ShortLoop, Loop, LongLoop, Lock, Manager, AsyncManager, Handler, Boundary, Catch),
+    *(ShortLoop, Loop, LongLoop, Lock, Manager, AsyncManager, Handler, Boundary),
+    *(Catch, CatchAsync, Must),
     *(Block, BlockInFunction, BlockInLoop, AsyncBlock, AsyncBlockInFunction),
 )

@@ -12,6 +12,7 @@ function, and is made again after the deferred calls:
 
 import ast
 from copy import copy
+from types import CodeType
 from typing import Self
 
 from goerr._functions.opencode.fragments import (
@@ -21,7 +22,8 @@ from goerr._functions.opencode.fragments import (
     placeholder,
     rename_locals,
 )
-from goerr._functions.opencode.scaffold import BlockWriter
+from goerr._functions.opencode.layout import Layout, Slot
+from goerr._functions.opencode.scaffold import Writer, indented
 from goerr._functions.opencode.sites import SiteRewriter, With
 
 _SUFFIX = "_inner"  # Sets a block's variables apart from those of the scope around it.
@@ -46,7 +48,7 @@ class BlockRewriter(SiteRewriter):
 
         inner = self._for_block(node)
         body = inner._rewrite([node])
-        writer = BlockWriter(inner._layout, self._code, isinstance(node, ast.AsyncWith))
+        writer = _BlockWriter(inner._layout, self._code, isinstance(node, ast.AsyncWith))
         scaffold = writer.around(body, node)
         jumps = [f"if @jump == {jump!r}: {_JUMPS[jump]}" for jump in sorted(inner._jumps)]
         after = fragment("\n".join(jumps), scaffold[-1])
@@ -95,3 +97,41 @@ class BlockRewriter(SiteRewriter):
         self._jumps.add(jump)
         store, *leave = super().visit_Return(node)
         return [store, assign("jump", constant(jump, node)), *leave]
+
+
+class _BlockWriter(Writer):
+    """The scaffold of a block, after which the function goes on.
+
+    It leaves `jump`, how the body has left the block, and `result`, what it has returned.
+    """
+
+    def __init__(self, layout: Layout, code: CodeType, awaits: bool) -> None:
+        super().__init__(layout, code, None, awaits)
+        self._returns = False
+
+    def all_variables(self) -> set[str]:
+        return {"jump", "result", *(name.lstrip("@") for name in self._variables())}
+
+    def _variables(self) -> list[str]:
+        return [name for name in super()._variables() if name != "@result"]
+
+    def _prologue(self) -> str:
+        return f"@jump = {super()._prologue()}"
+
+    def _no_result(self) -> str:
+        return f"@jump = {super()._no_result()}"
+
+    def _shape(self) -> str:
+        # The function goes on, and must not keep the calls' arguments alive.
+        kept = [f"@{name}" for name in sorted(self._temporaries)]
+        return f"{super()._shape()}{' = '.join([*kept, '@value', 'None'])}"
+
+    def _returns_after(self, slot: Slot) -> bool:
+        return False
+
+    def _return(self) -> str:
+        return "break" if self._may_hand_over else "pass"
+
+    def _finish_with(self, rest: list[str]) -> list[str]:
+        pending = [f"{slot.name} is not None" for slot in self._layout.slots] or ["@stack.calls"]
+        return [f"if {' or '.join(pending)}:\n{indented(rest, 1)}"]

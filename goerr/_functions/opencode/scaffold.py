@@ -51,6 +51,7 @@ except:
     finally: {forget_bound}
 """
 
+# For a function that defers only in blocks. It has no calls to make, but variables to forget.
 _SHAPE_AROUND_BLOCKS = """
 try:
 {body}
@@ -86,13 +87,13 @@ def wrap_body(
     function: Function, layout: Layout, code: CodeType, boundary: Boundary | None
 ) -> None:
     """Put the scaffold around the body of `function`, whose sites are rewritten."""
-    writer = _Writer(layout, code, boundary, bool(code.co_flags & CO_ASYNC))
+    writer = Writer(layout, code, boundary, bool(code.co_flags & CO_ASYNC))
     has_docstring = ast.get_docstring(function, clean=False) is not None
     docstring, body = function.body[:has_docstring], function.body[has_docstring:]
     function.body = [*docstring, *writer.around(body, function)]
 
 
-class _Writer:
+class Writer:
     """Writes the scaffold as text, with only the parts that this function needs."""
 
     def __init__(
@@ -105,7 +106,7 @@ class _Writer:
         self._returns = not code.co_flags & CO_ASYNC_GENERATOR
         # The baseline is needed when a panic replaces a cancellation and is then recovered.
         # That takes an await in the body, or a second call.
-        lone_call = len(layout.slots) == 1 and not layout.has_stack and boundary is None
+        lone_call = len(layout.slots) == 1 and boundary is None
         self._has_a_scope = layout.has_sites or boundary is not None  # Or else only blocks.
         self._needs_baseline = bool(
             code.co_flags & CO_ASYNC and self._has_a_scope and (has_await(code) or not lone_call)
@@ -155,10 +156,10 @@ class _Writer:
 
     def _shape(self) -> str:
         return (_SHAPE if self._has_a_scope else _SHAPE_AROUND_BLOCKS).format(
-            body=_block(self._body(), 1),
-            inline=_block(self._inline(), 1),
-            hand_over=_block(self._hand_over(), 2),
-            last_resort=_block(self._last_resort(), 3),
+            body=indented(self._body(), 1),
+            inline=indented(self._inline(), 1),
+            hand_over=indented(self._hand_over(), 2),
+            last_resort=indented(self._last_resort(), 3),
             finish="return" if self._returns else "",
             forget=self._forget(),
             forget_bound=f"del {', '.join(self._variables())}",
@@ -171,7 +172,7 @@ class _Writer:
         layout = self._layout
         once = f"while True:\n    {self._no_result()}\n    break"
         if layout.may_abort_return:
-            once = f"try:\n{_block([once], 1)}\nexcept: {self._no_result()}; raise"
+            once = f"try:\n{indented([once], 1)}\nexcept: {self._no_result()}; raise"
         if not layout.has_named_result:
             return [once]
         bare_return = "$bare_return(@named)" if self._returns else "None"
@@ -201,7 +202,7 @@ class _Writer:
             self._unwind("None"),
             "try: @result = $outcome(@scope)\nexcept: $hide_def_line(); raise",
         ]
-        return [f"while True:\n{_block(steps, 1)}", *self._finish_with(rest)]
+        return [f"while True:\n{indented(steps, 1)}", *self._finish_with(rest)]
 
     def _finish_with(self, rest: list[str]) -> list[str]:
         finish = "return @result" if self._returns else "return"
@@ -220,10 +221,10 @@ class _Writer:
             lines.append(
                 f"if @value is not None: $check_result({slot.name}, @value); @value = None"
             )
-        lines = [f"try:\n{_block(lines, 1)}", f"except: {done}; $blame({-slot.line}); raise"]
+        lines = [f"try:\n{indented(lines, 1)}", f"except: {done}; $blame({-slot.line}); raise"]
         if not self._returns_after(slot):
             lines.append(done)  # Something may yet raise, and must not make it run again.
-        return f"if {slot.name} is not None:\n{_block(lines, 1)}"
+        return f"if {slot.name} is not None:\n{indented(lines, 1)}"
 
     def _returns_after(self, slot: Slot) -> bool:
         return slot is self._layout.slots[0] and self._boundary is None
@@ -307,7 +308,7 @@ class _Writer:
             call = f"{slot.name}(*$exc_info())" if slot.kind >= EXIT else slot.call()
             if self._is_async:
                 call = f"if $type(@value := {call}) is $CoroutineType: await @value"
-            text = f"try:\n{_block([text], 1)}\nfinally:\n if {slot.name} is not None:\n  {call}"
+            text = f"try:\n{indented([text], 1)}\nfinally:\n if {slot.name} is not None:\n  {call}"
         return [text]
 
     def _forget(self) -> str:
@@ -325,44 +326,6 @@ class _Writer:
         ]
 
 
-class BlockWriter(_Writer):
-    """The scaffold of a block, after which the function goes on.
-
-    It leaves `jump`, how the body has left the block, and `result`, what it has returned.
-    """
-
-    def __init__(self, layout: Layout, code: CodeType, awaits: bool) -> None:
-        super().__init__(layout, code, None, awaits)
-        self._returns = False
-
-    def all_variables(self) -> set[str]:
-        return {"jump", "result", *(name.lstrip("@") for name in self._variables())}
-
-    def _variables(self) -> list[str]:
-        return [name for name in super()._variables() if name != "@result"]
-
-    def _prologue(self) -> str:
-        return f"@jump = {super()._prologue()}"
-
-    def _no_result(self) -> str:
-        return f"@jump = {super()._no_result()}"
-
-    def _shape(self) -> str:
-        # The function goes on, and must not keep the calls' arguments alive.
-        kept = [f"@{name}" for name in sorted(self._temporaries)]
-        return f"{super()._shape()}{' = '.join([*kept, '@value', 'None'])}"
-
-    def _returns_after(self, slot: Slot) -> bool:
-        return False
-
-    def _return(self) -> str:
-        return "break" if self._may_hand_over else "pass"
-
-    def _finish_with(self, rest: list[str]) -> list[str]:
-        pending = [f"{slot.name} is not None" for slot in self._layout.slots] or ["@stack.calls"]
-        return [f"if {' or '.join(pending)}:\n{_block(rest, 1)}"]
-
-
 def _may_be_error(result: str) -> str:
     return f"$issubclass($type({result}), $ERROR_SHAPES)"
 
@@ -371,5 +334,5 @@ def _is_error(result: str) -> str:
     return f"{_may_be_error(result)} and $error_in({result}) is not None"
 
 
-def _block(lines: list[str], depth: int) -> str:
+def indented(lines: list[str], depth: int) -> str:
     return indent("\n".join(lines), "    " * depth)

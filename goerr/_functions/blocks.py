@@ -11,6 +11,7 @@ from goerr._core.exceptions import UsageError
 from goerr._core.frames import CO_ASYNC, CO_SUSPENDABLE
 from goerr._core.g import thread_g
 from goerr._core.lookup import is_open, parked
+from goerr._core.raising import keep_in_context, set_context
 from goerr._core.scope import Boundary, Scope
 from goerr._core.unwinder import outcome, unwind
 
@@ -63,14 +64,23 @@ class scope:
     ) -> bool | None:
         try:
             block: Scope = self._open  # type: ignore[assignment]
-            if unwind(block, exc) or (block.paused_call and await await_calls(block, exc)):
+            if unwind(block, exc):
                 return False
+            handling = exception()
+            try:
+                if block.paused_call and await await_calls(block, exc):
+                    return False
+            except GeneratorExit:
+                _keep_older_errors(block, handling)
+                raise
         finally:
             self._end()
         __tracebackhide__ = True
         if exc is not None:
             return cast(bool, _OutcomeWhenTested(block))
         if block.latest is not None:
+            if exception() is not handling:  # Only a coroutine that `throw` has resumed sees that.
+                _keep_older_errors(block, handling)
             outcome(block)
         return False
 
@@ -116,6 +126,20 @@ class scope:
             self._end()  # Ctrl-C has made Python skip the exit. See `cover_back_edges`.
         else:  # The collector is about to close the generator, so the exit is yet to come.
             self._table.pop(self._key, None)
+
+
+def _keep_older_errors(block: Scope, handling: BaseException | None) -> None:
+    """Prepare to raise from an `__aexit__` that `throw` or `close` has resumed.
+
+    Python will throw the error into the block's frame. If that is `handling` an exception, this
+    becomes the error's `__context__`. So the errors that were there move under that exception.
+    """
+    error = block.exception
+    if handling is None or error is None or error is handling or error.__context__ is None:
+        return
+    if handling.__traceback__ is not None and handling.__traceback__.tb_frame is block.frame:
+        keep_in_context(handling, error.__context__)
+        set_context(error, handling)
 
 
 class _OutcomeWhenTested:

@@ -10,7 +10,7 @@ import pytest
 import trio
 
 from goerr import defer, enter, enter_async, gofunc, panic, recover, scope
-from tests.core.forms import in_async_scopes
+from tests.core.forms import in_async_scopes, pause
 from tests.support import contexts, fail
 
 
@@ -341,3 +341,40 @@ def test_an_abandoned_task_runs_its_defers_though_they_refer_to_it(panics):
     loop.close()
     gc.collect()
     assert log == ["ran"]
+
+
+@in_async_scopes
+def test_closing_in_a_deferred_await_loses_no_error_of_the_body_or_of_a_call(form):
+    body, before, after, last = KeyError(), OSError("before"), OSError("after"), OSError("last")
+
+    def work():
+        defer(fail, last)
+        defer(fail, after)
+        defer(pause)
+        defer(fail, before)
+        raise body
+
+    running = form.define(work)()
+    running.send(None)
+    with pytest.raises(OSError, match="last") as caught:
+        running.close()
+    assert {body, before, after} <= set(contexts(caught.value))
+
+
+def test_a_block_inside_a_handler_loses_no_error_when_its_last_await_fails():
+    handled, first, thrown = KeyError(), OSError("first"), OSError("thrown")
+
+    @gofunc
+    async def work():
+        try:
+            raise handled
+        except KeyError:
+            async with scope():
+                defer(pause)
+                defer(fail, first)
+
+    running = work()
+    running.send(None)
+    with pytest.raises(OSError, match="thrown") as caught:
+        running.throw(thrown)
+    assert set(contexts(caught.value)) == {thrown, first, handled}

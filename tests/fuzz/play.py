@@ -31,8 +31,16 @@ def difference(seed):
             gc.collect()  # The body has outlived its wrapper, and must not run in a later test.
         if not had_ended and "body raised" not in open_coded:
             return None
+        if "async with scope" in program.source and _only_reordered(open_coded[-1], chained[-1]):
+            chained[-1] = open_coded[-1]
         open_coded, chained = _cut_at_close(open_coded), _cut_at_close(chained)
     return None if open_coded == chained else (open_coded, chained)
+
+
+def _only_reordered(one, other):
+    """Python puts the body's exception right under an error that leaves a closed `__aexit__`."""
+    both_raised = one[0] == other[0] == "raised"
+    return both_raised and one[1][0] == other[1][0] and sorted(one[1]) == sorted(other[1])
 
 
 def _cut_at_close(seen):

@@ -272,6 +272,20 @@ def stands_for_work(future: Future[object]) -> bool:
     return any(name in _ASYNCIOS_OWN_CALLBACKS for name in names)
 
 
+def resume_at_once(future: Future[None]) -> None:
+    """Complete `future`, and run the task that awaits it now. Only a loop's callback may call it.
+
+    `set_result` alone leaves the task for the loop's next turn. The poll in between releases
+    the GIL, which takes long to get back from a busy thread. No public call lists callbacks.
+    """
+    callbacks = [*(future._callbacks or ())]
+    for callback, _ in callbacks:
+        future.remove_done_callback(callback)
+    future.set_result(None)
+    for callback, context in callbacks:
+        context.run(callback, future)
+
+
 # What the crash needs, to look at other threads and to end the process
 
 

@@ -44,11 +44,13 @@ class Chan(Generic[T]):
             return
         waiter = ChannelThreadWaiter("chan send", timeout)
         try:
-            while not state.put_or_queue(item, waiter):
+            while not waiter.sent and state.offer(item, waiter):
                 waiter.wait()
         except BaseException:
             state.withdraw(waiter)
             raise
+        finally:
+            waiter.close()
         if not waiter.sent:
             self._panic("send on closed channel")
 
@@ -59,13 +61,15 @@ class Chan(Generic[T]):
             return
         waiter = TaskWaiter("chan send", timeout)
         try:
-            while not state.put_or_queue(item, waiter):
+            while not waiter.sent and state.offer(item, waiter):
                 await waiter.wait()
         except BaseException as interrupt:
             state.withdraw(waiter)
             if waiter.sent and is_asyncio_cancellation(interrupt):
                 return waiter.postpone(interrupt)  # A receiver has the item, so this succeeded.
             raise
+        finally:
+            waiter.close()
         if not waiter.sent:
             self._panic("send on closed channel")
 
@@ -140,6 +144,8 @@ class Chan(Generic[T]):
         except BaseException:
             state.withdraw(waiter)
             raise
+        finally:
+            waiter.close()
         return self._raise_end(end) if item is END else item
 
     async def _await_item(self, timeout: float | None, end: type[Exception]) -> T:
@@ -150,6 +156,8 @@ class Chan(Generic[T]):
         except BaseException:
             state.withdraw(waiter)
             raise
+        finally:
+            waiter.close()
         return self._raise_end(end) if item is END else item
 
     def _close(self, failure: BaseException | None) -> bool:

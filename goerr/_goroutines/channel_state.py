@@ -78,34 +78,35 @@ class ChannelState(Generic[T]):
                 return False
             if self._receivers:
                 self._wake_receiver()
-            if len(self._items) < self.size + len(self._reserved):
-                self._items.append(item if self.size else (item, current_g()))
-                return True
-            return False
+            excess = len(self._items) - self.size
+            if excess >= 0 and excess >= len(self._reserved):  # The first test is the quick one.
+                return False
+            self._items.append(item if self.size else (item, current_g()))
+            return True
         finally:
             self._release()
 
-    def put_or_queue(self, item: T, sender: Waiter) -> bool:
-        """Report whether the send is over: either `sender.sent`, or the channel is closed.
+    def offer(self, item: T, sender: Waiter) -> bool:
+        """Queue `sender` until there is room. Return False if it has sent, or the channel closed.
 
-        If it is not, `sender.wait()` either waits for a receiver or raises why it cannot.
+        After True, `sender.wait()` either waits for a receiver or raises why it cannot.
         """
         call_uninterrupted[self._acquire]
         try:
             if sender.sent:
+                return False
+            if self.closed or not sender.prepare():
+                self._senders.pop(sender, None)
+                return not self.closed or sender.is_cancelled()
+            self._senders[sender] = item
+            if self.closed:  # A signal handler or a finalizer has just closed it.
+                sender.wake()
                 return True
-            is_over = False
-            if not sender.is_cancelled():
-                if self.put(item):
-                    is_over = sender.sent = True
-                elif self.closed:
-                    is_over = True
-                elif sender.prepare():
-                    self._senders[sender] = item
-                    self._fill_room()  # `take` has no lock, so it may have just missed us.
-                    return False
-            self._senders.pop(sender, None)
-            return is_over
+            # A receiver may have come, or taken an item, since `put` found the channel full.
+            if self._receivers:
+                self._wake_receiver()
+            self._fill_room()
+            return True
         finally:
             self._release()
 
@@ -114,7 +115,7 @@ class ChannelState(Generic[T]):
 
         A buffered item needs no lock, since a deque gives each one to a single caller.
         """
-        while len(self._items) > len(self._reserved):
+        while len(self._items) > len(self._reserved) if self._reserved else self._items:
             try:
                 item: T = self._items.popleft() if self.size else self._pop_unbuffered()
             except IndexError:  # Another receiver was quicker.

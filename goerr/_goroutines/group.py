@@ -164,8 +164,11 @@ class Group:
     def sleep(self, seconds: float) -> None:
         """As `time.sleep`, but raise `asyncio.CancelledError` as soon as `check` would."""
         waiter = ThreadWaiter(None, seconds, self._scope)
-        while not self._scope.cancelled and waiter.prepare():
-            waiter.wait()
+        try:
+            while waiter.prepare():
+                waiter.wait()
+        finally:
+            waiter.close()
         self.check()
 
     def __enter__(self) -> Self:

@@ -98,8 +98,11 @@ class SyncMap(Generic[T]):
             window.add(next(self._items, _NO_MORE))
         if not window.is_ready():
             waiter = ThreadWaiter(None, None, window.scope)
-            while window.must_wait(waiter):
-                waiter.wait()
+            try:
+                while window.must_wait(waiter):
+                    waiter.wait()
+            finally:
+                waiter.close()
         if not window.children:
             raise StopIteration
         return window.children.popleft().result()
@@ -131,8 +134,11 @@ class AsyncMap(Generic[T]):
                 window.add(next(items, _NO_MORE))
         if not window.is_ready():
             waiter = TaskWaiter(None, None, window.scope)
-            while window.must_wait(waiter):
-                await waiter.wait()
+            try:
+                while window.must_wait(waiter):
+                    await waiter.wait()
+            finally:
+                waiter.close()
         if not window.children:
             raise StopAsyncIteration
         return window.children.popleft().result()

@@ -2,24 +2,28 @@
 
 A waiter serves one call, in this loop:
 
-    while the call cannot go ahead:
-        if not waiter.is_cancelled() and waiter.prepare():
-            put the waiter where the other side will wake it
-        waiter.wait()  # Raises the reason, unless it is prepared.
+    try:
+        while the call cannot go ahead:
+            if waiter.prepare():
+                put the waiter where the other side will wake it
+            waiter.wait()  # If `prepare` said no, this raises the reason.
+    finally:
+        waiter.close()
 
-A wake-up promises nothing, so one too many does no harm. It takes no lock, so a signal
-handler can make it.
+A wake-up only tells the waiter to look again, so one too many does no harm. It takes no lock,
+so a signal handler can make it.
 """
 
 from __future__ import annotations
 
 import queue  # Looked up on use, as gevent may patch it later.
 import threading
+from collections.abc import Awaitable
 from sys import modules
 from time import monotonic
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
-from goerr._core.cpython import running_loop
+from goerr._core.cpython import resume_at_once, running_loop
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import caller_name
 from goerr._core.g import G, current_g, g_of
@@ -65,27 +69,27 @@ class Waiter:
         return False
 
     def prepare(self) -> bool:
-        """Report whether the call has time left to wait."""
-        self._prepared = self._deadline is None or monotonic() < self._deadline
+        """Let the groups wake this waiter. Return False if one is cancelled, or time is up."""
+        self._prepared = False
+        if self._deadline is None or monotonic() < self._deadline:
+            for scope in self._scopes:
+                scope.waiters.add(self)  # First, so that a `cancel` cannot slip in between.
+                if scope.cancelled:
+                    return False
+            self.g.waiting = self._reason
+            self._prepared = True
         return self._prepared
 
-    def _begin_wait(self) -> bool:
-        """Let the groups find this waiter. Return False if one was cancelled before it could."""
-        self._prepared = False
-        self.g.waiting = self._reason
-        for scope in self._scopes:
-            scope.waiters.add(self)
-            if scope.cancelled:
-                return False
-        return True
-
-    def _end_wait(self) -> None:
+    def close(self) -> None:
         self.g.waiting = None
         for scope in self._scopes:
             scope.waiters.discard(self)
 
-    def _timed_out(self) -> TimeoutError:
-        return TimeoutError(f"{self._reason} timed out")
+    def _time_out_unless_cancelled(self) -> None:
+        """Begin to give up. If this returns, the caller must raise `CancelledError`."""
+        if not self.is_cancelled():
+            raise TimeoutError(f"{self._reason} timed out")
+        finish_cancelling(self._scopes)
 
 
 class ThreadWaiter(Waiter):
@@ -109,24 +113,17 @@ class ThreadWaiter(Waiter):
 
     def wait(self) -> None:
         if not self._prepared:
-            if self.is_cancelled():
-                finish_cancelling(self._scopes)
-                raise cancellation()
-            raise self._timed_out()
-        seconds = None
+            self._time_out_unless_cancelled()
+            raise cancellation()
+        self._prepared = False
+        on_main_thread = threading.get_ident() == threading.main_thread().ident
+        seconds = SIGNAL_CHECK_SECONDS if on_main_thread else None
         if self._deadline is not None:
-            seconds = min(max(self._deadline - monotonic(), 0), threading.TIMEOUT_MAX)
-        if threading.get_ident() == threading.main_thread().ident:
-            seconds = (
-                SIGNAL_CHECK_SECONDS if seconds is None else min(seconds, SIGNAL_CHECK_SECONDS)
-            )
-        try:
-            if self._begin_wait():
-                self._wakeups.get(True, seconds)
+            seconds = min(max(self._deadline - monotonic(), 0), seconds or threading.TIMEOUT_MAX)
+        try:  # noqa: SIM105 (`suppress` takes as long as all the rest.)
+            self._wakeups.get(True, seconds)
         except queue.Empty:
             pass
-        finally:
-            self._end_wait()
 
 
 class ChannelThreadWaiter(ThreadWaiter):
@@ -161,16 +158,15 @@ class TaskWaiter(Waiter):
         self._loop = loop
         self._task: Task[object] = task
         self._thread = threading.get_ident()
-        self._future: Future[None] | None = None
 
     def prepare(self) -> bool:
-        self._future = self._loop.create_future()
+        self._future: Future[None] = self._loop.create_future()
         return Waiter.prepare(self)
 
     def wake(self, _: object = None) -> bool:
         future, loop = self._future, self._loop
-        if future is None or future.done():  # It has been woken already, or cancelled.
-            return future is None or not future.cancelled()
+        if future.done():  # It has been woken already, or cancelled.
+            return not future.cancelled()
         # On the loop's thread but outside any task, we may be a signal handler that has
         # interrupted the loop's sleep. That must wake the loop too, as another thread does.
         if threading.get_ident() == self._thread and modules["asyncio.tasks"].current_task(loop):
@@ -183,30 +179,30 @@ class TaskWaiter(Waiter):
         return True
 
     def _resume(self) -> None:
-        if self._future is not None and not self._future.done():
-            self._future.set_result(None)
+        if not self._future.done():
+            resume_at_once(self._future)
 
     def is_abandoned(self) -> bool:
         return self._loop.is_closed()
 
-    async def wait(self) -> None:
+    def wait(self) -> Awaitable[None]:
         if not self._prepared:
-            if self.is_cancelled():
-                finish_cancelling(self._scopes)
-                # If that cancelled this task, let it land here, and not in a deferred await.
-                await modules["asyncio"].sleep(0)
-                raise cancellation()
-            raise self._timed_out()
-        timer = None
-        if self._deadline is not None:
-            timer = self._loop.call_later(self._deadline - monotonic(), self._resume)
+            return self._give_up()
+        self._prepared = False
+        return self._future if self._deadline is None else self._wait_until(self._deadline)
+
+    async def _wait_until(self, deadline: float) -> None:
+        timer = self._loop.call_later(deadline - monotonic(), self._resume)
         try:
-            if self._begin_wait() and self._future is not None:
-                await self._future
+            await self._future
         finally:
-            self._end_wait()
-            if timer is not None:
-                timer.cancel()
+            timer.cancel()
+
+    async def _give_up(self) -> NoReturn:
+        self._time_out_unless_cancelled()
+        # If that cancelled this task, let it land here, and not in a deferred await.
+        await modules["asyncio"].sleep(0)
+        raise cancellation()
 
     def postpone(self, cancelled: BaseException) -> None:
         """Have the task cancelled at its next await instead, unless a timeout ends first."""

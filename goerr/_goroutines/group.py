@@ -56,6 +56,9 @@ class Backend(Protocol):
     def start_thread(self, job: Job) -> bool:
         """Start or queue `job`. Return False if the block has just ended."""
 
+    def wait_for_result(self, waiter: ThreadWaiter) -> None:
+        """Wait on `waiter`, which a child of a map will wake."""
+
     def stop_children(self, in_handler: bool) -> None:
         """Act on the group's cancellation. Called from any thread, any number of times."""
 
@@ -114,7 +117,7 @@ class Group:
                 "`async for result in group.map_async(fn, items)`."
             )
         window = self._new_window(origin_of_caller(self._scope), fn, is_task=False)
-        return SyncMap(window, items, self._unread_maps)
+        return SyncMap(window, items, self._unread_maps, self._wait_for_result)
 
     @overload
     def map_async(
@@ -245,6 +248,11 @@ class Group:
             )
             self._supervisor.failures.append(UsageError(f"The Group in {caller_name()} {problem}"))
         self._unread_maps.clear()
+
+    def _wait_for_result(self, waiter: ThreadWaiter) -> None:
+        if (backend := self._backend) is None:
+            return waiter.wait()
+        backend.wait_for_result(waiter)
 
     def _new_window(
         self, origin: Origin, fn: Callable[[Any], Any], *, is_task: bool

@@ -76,8 +76,15 @@ class Window(Generic[T]):
 class SyncMap(Generic[T]):
     """`unread` is the group's set of the maps that nothing has iterated."""
 
-    def __init__(self, window: Window[T], items: Iterable[object], unread: set[object]) -> None:
+    def __init__(
+        self,
+        window: Window[T],
+        items: Iterable[object],
+        unread: set[object],
+        wait: Callable[[ThreadWaiter], None],
+    ) -> None:
         self._window = window
+        self._wait = wait
         self._items = iter(items)
         self._unread = unread
         unread.add(self)
@@ -100,7 +107,7 @@ class SyncMap(Generic[T]):
             waiter = ThreadWaiter(None, None, window.scope)
             try:
                 while window.must_wait(waiter):
-                    waiter.wait()
+                    self._wait(waiter)
             finally:
                 waiter.close()
         if not window.children:

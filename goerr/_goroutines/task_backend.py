@@ -23,6 +23,7 @@ from goerr._goroutines.supervisor import State, Supervisor
 from goerr._goroutines.tasks import start_task
 from goerr._goroutines.thread_pool import ThreadPool
 from goerr._goroutines.threads import Job
+from goerr._goroutines.waiters import ThreadWaiter
 
 _RETRY_SECONDS = 0.01
 
@@ -92,6 +93,9 @@ class TaskBackend:
         else:
             self._call_soon(self._queue_job, job)
         return True
+
+    def wait_for_result(self, waiter: ThreadWaiter) -> None:
+        waiter.wait()
 
     def job_starting(self) -> None:
         """There is nothing to check, since a job reaches the pool only once it may start."""

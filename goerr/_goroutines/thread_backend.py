@@ -10,7 +10,6 @@ from goerr._goroutines.goroutine import Args, Function, Kwargs, refuse_task_from
 from goerr._goroutines.signals import is_second_signal, is_signal
 from goerr._goroutines.supervisor import Supervisor
 from goerr._goroutines.thread_pool import ThreadPool
-from goerr._goroutines.threads import Job
 
 
 class ThreadBackend:
@@ -21,14 +20,13 @@ class ThreadBackend:
     def __init__(self, limit: int | None, supervisor: Supervisor) -> None:
         self._supervisor = supervisor
         self._pool = ThreadPool(limit, supervisor, self)
+        self.start_thread = self._pool.submit
+        self.wait_for_result = self._pool.wait_for_result
         self._parent_panics = thread_g()._panic
         self._earlier_panics = set(self._parent_panics)
 
     def start_task(self, origin: Origin, fn: Function, args: Args, kwargs: Kwargs) -> NoReturn:
         refuse_task_from_thread(fn)
-
-    def start_thread(self, job: Job) -> bool:
-        return self._pool.submit(job)
 
     def stop_children(self, in_handler: bool) -> None:
         """Nothing can stop a thread from outside, but for what the user's callbacks do."""

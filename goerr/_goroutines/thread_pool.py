@@ -13,6 +13,7 @@ import sys
 import threading
 from collections import deque
 from contextlib import suppress
+from functools import partial
 from typing import Protocol
 
 from goerr._core.g import Origin
@@ -21,6 +22,7 @@ from goerr._goroutines.goroutine import SIGNAL_CHECK_SECONDS
 from goerr._goroutines.signals import call_sheltered
 from goerr._goroutines.supervisor import Supervisor
 from goerr._goroutines.threads import Job, run_job
+from goerr._goroutines.waiters import ThreadWaiter
 
 
 class PoolListener(Protocol):
@@ -44,9 +46,10 @@ class ThreadPool:
         self._listener: PoolListener | None = listener  # `None` once the pool is closed.
         self._process = os.getpid()
         self._threads: list[threading.Thread] = []  # From just before each starts.
-        self._jobs: deque[tuple[Job, PoolListener]] = deque()
+        self._jobs: deque[Job] = deque()
         self._wakeups: queue.SimpleQueue[bool] = queue.SimpleQueue()  # False means "end".
         self._is_waking = False  # A wake-up is on its way, and that thread will look for jobs.
+        self._lookout: ThreadWaiter | None = None  # See `wait_for_result`.
         self._all_done: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._unfinished: set[int] = set()
 
@@ -59,8 +62,8 @@ class ThreadPool:
                 return False
             threads = len(self._threads)
             if len(self._unfinished) > threads and threads < self._limit:
-                call_sheltered(self._start_thread)
-            self._jobs.append((job, listener))
+                call_sheltered(partial(self._start_thread, listener))
+            self._jobs.append(job)
             if not self._is_waking:
                 self._wake_one()
             return True
@@ -68,6 +71,21 @@ class ThreadPool:
             self._withdraw(job)
             self._wake_one()  # A signal may have come in the middle of a wake-up.
             raise
+
+    def wait_for_result(self, waiter: ThreadWaiter) -> None:
+        """Wait on `waiter`, and stand in meanwhile for the next thread that would be woken.
+
+        A thread that takes a job wakes another for the jobs behind it, in case its own blocks.
+        If it does not block, that wake-up is wasted. The caller must be woken for its result
+        anyway, so it gets that wake-up, and passes it on if jobs are still queued.
+        """
+        try:
+            self._lookout = waiter
+            waiter.wait()
+        finally:
+            self._lookout = None
+            if self._jobs:
+                self._wake_one()
 
     def join(self) -> None:
         """Wait for every job, those that jobs submit included, and end the threads."""
@@ -94,9 +112,9 @@ class ThreadPool:
                 self._all_done.get(timeout=SIGNAL_CHECK_SECONDS)
             self._supervisor.report_if_overdue()
 
-    def _start_thread(self) -> None:
+    def _start_thread(self, listener: PoolListener) -> None:
         guard_exit()
-        thread = threading.Thread(target=self._work, name="goerr group", daemon=True)
+        thread = threading.Thread(None, self._work, "goerr group", (listener,), daemon=True)
         # Two submitters may both have seen room for one more. The first into the list wins.
         self._threads.append(thread)
         try:
@@ -119,30 +137,35 @@ class ThreadPool:
         self._is_waking = True
         self._wakeups.put(True)
 
-    def _work(self) -> None:
+    def _work(self, listener: PoolListener) -> None:
         is_open = True
         while is_open:
-            with suppress(queue.Empty):
+            try:
                 is_open = self._wakeups.get(timeout=self._supervisor.report_if_overdue())
-                self._is_waking = False
-                self._run_jobs()
+            except queue.Empty:
+                continue
+            self._is_waking = False
+            self._run_jobs(listener)
         self._wakeups.put(False)  # For the next thread.
 
-    def _run_jobs(self) -> None:
+    def _run_jobs(self, listener: PoolListener) -> None:
         jobs, unfinished = self._jobs, self._unfinished
         while jobs:
             try:
-                job, listener = jobs.popleft()
+                job = jobs.popleft()
             except IndexError:  # Another thread was quicker.
                 return
             if jobs and not self._is_waking:
-                self._wake_one()
+                if (lookout := self._lookout) is not None:
+                    lookout.wake()
+                else:
+                    self._wake_one()
             try:
                 listener.job_starting()
                 run_job(job, self._supervisor)
             finally:
                 unfinished.discard(job.origin.id)
                 listener.job_ended(job.origin)
-                del job, listener  # The traceback of a failure leads back to this frame.
+                del job  # The traceback of a failure leads back to this frame.
                 if not unfinished and self._all_done.empty():
                     self._all_done.put(None)

@@ -35,7 +35,7 @@ class Job:
         self.context = copy_context()
         self.fn = fn
         self.args = args
-        self.kwargs = kwargs
+        self.kwargs = kwargs or None  # An empty dict would be one more object for the collector.
 
 
 def run_job(job: Job, owner: Owner) -> None:
@@ -50,7 +50,8 @@ def run_job(job: Job, owner: Owner) -> None:
     try:
         running[future] = job.origin
         become(G(job.origin.id, job.origin))
-        result = job.context.run(job.fn, *job.args, **job.kwargs)
+        run = job.context.run
+        result = run(job.fn, *job.args, **job.kwargs) if job.kwargs else run(job.fn, *job.args)
         if type(result) is CoroutineType:
             reject_coroutine(job.fn, result)
         if result is not None:
@@ -65,7 +66,7 @@ def run_job(job: Job, owner: Owner) -> None:
             future.set_result(result)
         else:
             future.set_exception(failure)
-        del job, future, result, failure  # The traceback's frames lead back to this one.
+        job = run = future = result = failure = None  # The traceback's frames lead back to this one.
 
 
 @cache

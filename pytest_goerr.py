@@ -16,7 +16,7 @@ import pytest
 
 _LEAK_GRACE_SECONDS = 0.5
 
-_FIRST_ID = pytest.StashKey[int]()  # Goroutines with a higher id were started by the test.
+_EARLIER = pytest.StashKey[set[object]]()  # The handles of goroutines from before the test.
 _IN_CALL = pytest.StashKey[bool]()
 _LEAKS = pytest.StashKey[list[str]]()
 
@@ -57,20 +57,21 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.fixture
 def no_goroutine_leaks(request: pytest.FixtureRequest) -> None:
     """Fail the test if a goroutine that it started is still running when it returns."""
-    request.node.stash[_FIRST_ID] = _next_id()
+    request.node.stash[_EARLIER] = set()
 
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, None]:
     # Only around the call: a fixture's goroutines are its own affair, and by teardown an
     # async plugin has cancelled the tasks that leaked.
-    if _FIRST_ID in item.stash:
-        item.stash[_FIRST_ID] = _next_id()
+    if _EARLIER in item.stash:
+        item.stash[_EARLIER] = _handles()
     item.stash[_IN_CALL] = True
     yield
     item.stash[_IN_CALL] = False
-    if _FIRST_ID in item.stash:
-        item.stash[_LEAKS] = _leaks(item.stash[_FIRST_ID])
+    if _EARLIER in item.stash:
+        item.stash[_LEAKS] = _leaks(item.stash[_EARLIER])
+        item.stash[_EARLIER].clear()
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -122,19 +123,20 @@ def _describe(reports: list[str]) -> list[str]:
     return [f"A goroutine crashed:\n\n{report}" for report in reports]
 
 
-def _next_id() -> int:
-    from goerr._core.g import ids
-
-    return next(ids)
-
-
-def _leaks(first_id: int) -> list[str]:
+def _handles() -> set[object]:
     from goerr._core.g import running
+
+    return set(running.copy())
+
+
+def _leaks(earlier: set[object]) -> list[str]:
+    from goerr._core.g import g_of
     from goerr._crash.stacks import format_origin
 
     deadline = time.monotonic() + _LEAK_GRACE_SECONDS
-    while leaked := [origin for origin in running.copy().values() if origin.id > first_id]:
+    while leaked := _handles() - earlier:
         if time.monotonic() > deadline:
             break
         time.sleep(0.01)  # A thread may be just ending.
-    return [f"Leaked goroutine {origin.id}\n{format_origin(origin)}" for origin in leaked]
+    gs = sorted(map(g_of, leaked), key=lambda g: g.id)
+    return [f"Leaked goroutine {g.id}\n{format_origin(g.origin)}" for g in gs if g.origin]

@@ -14,14 +14,13 @@ ids = count(2)  # Goroutine 1 is the main thread.
 
 
 class Origin:
-    """Where `go` started a goroutine."""
+    """Where `go` started a goroutine. Those that one loop or one map starts share it."""
 
-    __slots__ = ("code", "group", "id", "module", "offset", "parent_id")
+    __slots__ = ("code", "group", "module", "offset", "parent_id")
 
     def __init__(
-        self, id: int, parent_id: int, module: str, code: CodeType, offset: int, group: Any
+        self, parent_id: int, module: str, code: CodeType, offset: int, group: Any
     ) -> None:
-        self.id = id
         self.parent_id = parent_id
         self.module = module
         self.code = code
@@ -38,6 +37,7 @@ class G:
         "_panic",
         "id",
         "is_task",
+        "latest_spawn",
         "met_broken_channel",
         "open_groups",
         "origin",
@@ -48,6 +48,7 @@ class G:
         self.id = id
         self.origin = origin
         self.is_task = False
+        self.latest_spawn: Origin | None = None  # That of the last goroutine which it started.
         # The innermost scope of each frame that has one, unless that is open-coded.
         self._defer: dict[FrameType, Scope] = {}
         # The scope that has failed, for each frame that is running its deferred calls.
@@ -59,10 +60,11 @@ class G:
 
 
 # The goroutines that `go` and `Group` have started and that have not ended, by handle.
-# A task's `G` is made from its entry when it first needs one.
+# Each gets its `G`, and so its id, when it first needs one. Many never do.
 running: dict[Any, Origin] = {}
 
 this_thread = threading.local()
+_being_given: dict[int, G] = {}
 _by_trio_task: WeakKeyDictionary[object, G] = WeakKeyDictionary()
 
 
@@ -82,12 +84,17 @@ def thread_g() -> G:
     try:
         g: G = this_thread.g
     except AttributeError:
-        g = this_thread.g = g_of(threading.current_thread())
+        g = this_thread.g = g_of_thread(threading.current_thread())
     return g
 
 
+def g_of_thread(thread: threading.Thread) -> G:
+    """Return the `G` of the goroutine that `thread` is running for goerr, or else its own."""
+    return g_of(getattr(thread, "_goerr_handle", None) or thread)
+
+
 def g_of(owner: Any) -> G:
-    """Return the `G` of a thread, a greenlet or an asyncio task.
+    """Return the `G` of a thread, a greenlet, an asyncio task or a goroutine's handle.
 
     The owner holds it, so an abandoned owner is collected, and its defers run, even if
     they refer back to it.
@@ -95,16 +102,31 @@ def g_of(owner: Any) -> G:
     try:
         g: G = owner._goerr_g
     except AttributeError:
-        origin = running.get(owner)
-        number = 1 if owner is threading.main_thread() else origin.id if origin else next(ids)
-        g = owner._goerr_g = G(number, origin)
-        g.is_task = hasattr(owner, "get_coro")
+        g = _give_g(owner)
     return g
 
 
-def become(g: G) -> None:
-    """Make `g` the goroutine of this thread, which gevent may have made a greenlet."""
+def _give_g(owner: Any) -> G:
+    """Another thread may be doing the same for a stack dump, and both must get the same `G`."""
+    g = G(1 if owner is threading.main_thread() else next(ids), running.get(owner))
+    g.is_task = hasattr(owner, "get_coro")
+    try:
+        first = _being_given.setdefault(id(owner), g)
+        g = owner._goerr_g = getattr(owner, "_goerr_g", first)
+    finally:
+        _being_given.pop(id(owner), None)
+    return g
+
+
+def running_gs() -> list[G]:
+    """Return the `G` of each goroutine in `running`, oldest first."""
+    return [g_of(handle) for handle in running.copy()]
+
+
+def become(thread: Any, handle: object) -> None:
+    """Make the current `thread`, or gevent's greenlet for it, run as the goroutine of `handle`."""
     if "greenlet" in modules and (greenlet := child_greenlet()) is not None:
-        vars(greenlet)["_goerr_g"] = g
+        vars(greenlet)["_goerr_g"] = g_of(handle)
     else:
-        this_thread.g = vars(threading.current_thread())["_goerr_g"] = g
+        thread._goerr_handle = handle
+        this_thread.__dict__.pop("g", None)

@@ -18,7 +18,7 @@ from goerr._core.cpython import (
     target_of_thread,
 )
 from goerr._core.frames import WRAPPER, is_internal, outward
-from goerr._core.g import G, current_g, g_of, running
+from goerr._core.g import G, current_g, g_of, g_of_thread, running, running_gs
 from goerr._core.libraries import asyncio_task
 from goerr._crash.stacks import (
     ENTRY_POINTS,
@@ -65,6 +65,7 @@ def other_goroutines(internal: bool, only: Container[int] | None = None) -> list
 
 
 def _read_stacks() -> Iterator[tuple[G, str, Frames | None]]:
+    running_gs()  # Those that have no id yet get theirs in the order in which they were started.
     innermost = _readable_threads()
     for thread in threading.enumerate():
         if thread is threading.current_thread():
@@ -72,9 +73,9 @@ def _read_stacks() -> Iterator[tuple[G, str, Frames | None]]:
         if thread.ident in innermost:
             frames = down_to_root(innermost[thread.ident], None)
             if thread is threading.main_thread() or not _is_helper(thread, frames):
-                yield g_of(thread), "runnable", with_lines(frames)
+                yield g_of_thread(thread), "runnable", with_lines(frames)
         elif gil_is_off() and thread.is_alive():
-            yield g_of(thread), "running", None
+            yield g_of_thread(thread), "running", None
     stacks = [*innermost.values(), sys._getframe(1)]
     # Tasks come last. An async `main` shares its id with the thread that runs its loop, and
     # the caller keeps the last stack for each id.

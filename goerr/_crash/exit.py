@@ -15,7 +15,7 @@ from goerr._core.cpython import (
     leave_event_loop,
     run_atexit_handlers,
 )
-from goerr._core.g import g_of, running
+from goerr._core.g import g_of_thread, running
 from goerr._crash.flushing import flush_everything, flush_stdout
 from goerr._crash.forks import in_forked_child
 from goerr._crash.stderr import Report, ReportWriter
@@ -154,5 +154,5 @@ def _let_panics_finish() -> None:
 
 def _any_is_unwinding() -> bool:
     handled = handled_exceptions()
-    goroutines = [thread for thread in threading.enumerate() if g_of(thread).origin is not None]
+    goroutines = [thread for thread in threading.enumerate() if g_of_thread(thread).origin]
     return any(isinstance(handled.get(thread.ident or 0), Exception) for thread in goroutines)

@@ -11,7 +11,7 @@ from goerr._core.callables import code_flags, is_async, reject_uncallable
 from goerr._core.cancellation import is_asyncio_cancellation
 from goerr._core.exceptions import UsageError, is_goexit
 from goerr._core.frames import CO_COROUTINE, CO_SUSPENDABLE, caller_name, name_of
-from goerr._core.g import Origin, current_g, g_of, ids
+from goerr._core.g import Origin, current_g, g_of
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
@@ -83,15 +83,12 @@ def origin_of_caller(group: CancelScope | None, loop: AbstractEventLoop | None =
         frame = _getframe(2)
     except ValueError:  # No Python code called `go`, as in `gevent.spawn(go, work)`.
         frame = _getframe(1)
+    code, offset, last = frame.f_code, frame.f_lasti, parent.latest_spawn
+    if last is not None and last.code is code and last.offset == offset and last.group is group:
+        return last
     module = frame.f_globals.get("__name__", "")
-    return Origin(next(ids), parent.id, module, frame.f_code, frame.f_lasti, group)
-
-
-def sibling_of(origin: Origin) -> Origin:
-    """Describe another goroutine that comes from the same line as `origin`."""
-    return Origin(
-        next(ids), origin.parent_id, origin.module, origin.code, origin.offset, origin.group
-    )
+    origin = parent.latest_spawn = Origin(parent.id, module, code, offset, group)
+    return origin
 
 
 def is_orderly_end(exception: BaseException) -> bool:

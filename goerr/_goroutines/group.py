@@ -23,7 +23,6 @@ from goerr._goroutines.goroutine import (
     Kwargs,
     cancellation,
     origin_of_caller,
-    sibling_of,
     wants_task,
 )
 from goerr._goroutines.mapping import AsyncMap, Handle, SyncMap, Window
@@ -271,8 +270,8 @@ class Group:
         def start(item: object) -> Handle[Any]:
             backend = self._backend or _cannot_start(fn)
             if is_task:
-                return backend.start_task(sibling_of(origin), fn, (item,), {})
-            job = Job(slot := ResultSlot(), sibling_of(origin), fn, (item,), {})
+                return backend.start_task(origin, fn, (item,), {})
+            job = Job(slot := ResultSlot(), origin, fn, (item,), {})
             return slot if backend.start_thread(job) else _cannot_start(fn)
 
         return Window(start, self._limit, self._scope)

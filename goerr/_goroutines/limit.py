@@ -8,26 +8,26 @@ from collections import deque
 
 
 class Limit:
-    """Gives each of `size` slots to one child at a time, in order. A child is known by its id."""
+    """Gives each of `size` slots to one child at a time, in order."""
 
     def __init__(self, loop: AbstractEventLoop, size: int) -> None:
         self._loop = loop
         self._free = size
         self._queue: deque[Future[None]] = deque()
-        self._promised: dict[int, Future[None]] = {}
+        self._promised: dict[object, Future[None]] = {}
 
-    def request(self, child: int) -> None:
+    def request(self, child: object) -> None:
         if self._free:
             self._free -= 1
         else:
             slot = self._promised[child] = self._loop.create_future()
             self._queue.append(slot)
 
-    def slot_awaited_by(self, child: int) -> Future[None] | None:
+    def slot_awaited_by(self, child: object) -> Future[None] | None:
         """Return what `child` must wait for, unless it got a slot at once."""
         return self._promised.get(child)
 
-    def release(self, child: int) -> None:
+    def release(self, child: object) -> None:
         """Pass on the slot of `child`, or give up its place in the queue."""
         own = self._promised.pop(child, None)
         if own is not None and (own.cancel() or own.cancelled()):

@@ -13,7 +13,7 @@ from goerr._core.carrying import record_for
 from goerr._core.cpython import guarded_in_loops, interrupt_trio, running_loop
 from goerr._core.exceptions import UsageError, is_goexit
 from goerr._core.frames import caller_name, name_of
-from goerr._core.g import current_g, running
+from goerr._core.g import current_g, running_gs
 from goerr._core.records import PanicRecord
 from goerr._crash.exit import end_process
 from goerr._crash.handler import delaying, goroutine_failed
@@ -178,7 +178,7 @@ class _AsyncMain:
 
 def _others_run() -> bool:
     own = current_g().id  # `run` may itself have been called in a goroutine.
-    return any(origin.id != own for origin in running.copy().values())
+    return any(g.id != own for g in running_gs())
 
 
 def _deadlock() -> NoReturn:

@@ -3,7 +3,7 @@
 import threading
 import time
 
-from goerr._core.g import running
+from goerr._core.g import running_gs
 from goerr._crash.all_stacks import format_goroutines
 from goerr._crash.stderr import write_stderr
 from goerr._goroutines.cancel_scope import CancelScope
@@ -29,9 +29,7 @@ class OverdueReport:
         from traceback import format_exception
 
         stuck = [
-            origin.id
-            for origin in running.copy().values()
-            if origin.group is not None and scope in origin.group.lineage
+            g.id for g in running_gs() if g.origin and g.origin.group and scope in g.origin.group.lineage
         ]
         if in_body and (parent := scope.parent) is not None:
             stuck.append(parent.id)

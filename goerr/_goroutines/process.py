@@ -6,7 +6,7 @@ import threading
 from typing import TYPE_CHECKING
 
 from goerr._core.carrying import record_for
-from goerr._core.g import Origin, running
+from goerr._core.g import running
 from goerr._crash.handler import (
     fails_running_test,
     goroutine_exited,
@@ -25,7 +25,10 @@ class Process:
 
     ended = running.pop
 
-    def admit(self, task: Task[object], origin: Origin) -> None:
+    def count_in(self, task: Task[object]) -> None:
+        """Nothing waits for it."""
+
+    def admit(self, task: Task[object]) -> None:
         """There is no limit to wait for."""
 
     def returned(self, fn: object, result: object) -> None:

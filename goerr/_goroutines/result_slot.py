@@ -14,7 +14,7 @@ from goerr._goroutines.goroutine import cancellation
 class ResultSlot:
     """As much of a future as a job and one reader need, with no lock."""
 
-    __slots__ = ("_callback", "_claims", "_outcome")
+    __slots__ = ("_callback", "_claims", "_goerr_g", "_outcome")
 
     def __init__(self) -> None:
         # A worker and a canceller may race. Each appends its claim, and the first one holds.

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Never, ParamSpec, TypeVar, overload
 from goerr._core.cpython import running_loop
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import caller_name, name_of
-from goerr._core.g import running
+from goerr._core.g import g_of, running
 from goerr._crash.exit import guard_exit
 from goerr._goroutines.goroutine import origin_of_caller, wants_task
 from goerr._goroutines.process import PROCESS
@@ -50,8 +50,8 @@ def go(fn: Any, /, *args: Any, **kwargs: Any) -> Any:
             )
         return start_task(loop, PROCESS, origin_of_caller(None, loop), fn, args, kwargs)
     job = Job(future_class()(), origin_of_caller(None), fn, args, kwargs)
-    name = f"goroutine {job.origin.id}"
-    running[job.future] = job.origin  # Now, as the thread may take a while to start.
+    running[job.future] = job.origin
+    name = f"goroutine {g_of(job.future).id}"
     try:
         threading.Thread(None, run_job, name, (job, PROCESS), daemon=True).start()
     except RuntimeError:  # No threads are left.

@@ -61,16 +61,15 @@ class TaskBackend:
     ) -> asyncio.Task[object]:
         if get_ident() != self._thread:
             refuse_task_from_thread(fn)
-        self._count_in(origin)
         return start_task(self.loop, self, origin, fn, args, kwargs)
 
-    def admit(self, task: asyncio.Task[object], origin: Origin) -> asyncio.Future[None] | None:
+    def admit(self, task: asyncio.Task[object]) -> asyncio.Future[None] | None:
         self._uncancelled[task] = None
         if _add_awaiter is not None:
             _add_awaiter(task, self._parent)
         if self._limit is None or self._supervisor.scope.cancelled:
             return None
-        return self._limit.slot_awaited_by(origin.id)
+        return self._limit.slot_awaited_by(task)
 
     def task_failed(self, task: asyncio.Task[object], exception: BaseException) -> None:
         self._uncancelled.pop(task, None)
@@ -83,7 +82,8 @@ class TaskBackend:
         self._uncancelled.pop(task, None)
         if _discard_awaiter is not None:
             _discard_awaiter(task, self._parent)
-        self._count_out(running.pop(task))
+        running.pop(task, None)
+        self._count_out(task)
 
     # Children that are threads. `PoolListener` describes the calls that come back.
 
@@ -100,12 +100,12 @@ class TaskBackend:
     def job_starting(self) -> None:
         """There is nothing to check, since a job reaches the pool only once it may start."""
 
-    def job_ended(self, origin: Origin) -> None:
-        self._call_soon(self._count_out, origin)
+    def job_ended(self, job: Job) -> None:
+        self._call_soon(self._count_out, job)
 
     def _queue_job(self, job: Job) -> None:
-        self._count_in(job.origin)
-        if self._limit is not None and (slot := self._limit.slot_awaited_by(job.origin.id)):
+        self.count_in(job)
+        if self._limit is not None and (slot := self._limit.slot_awaited_by(job)):
             slot.add_done_callback(lambda _: self._submit(job))
         else:
             self._submit(job)
@@ -122,7 +122,7 @@ class TaskBackend:
                 supervisor.fail(no_thread)
         job.future.cancel()
         job.future.set_running_or_notify_cancel()  # Wakes `concurrent.futures.wait`.
-        self._count_out(job.origin)
+        self._count_out(job)
 
     def _call_soon(self, callback: Callable[..., object], *args: object) -> None:
         with suppress(RuntimeError):  # A second Ctrl-C has closed the loop.
@@ -130,15 +130,15 @@ class TaskBackend:
 
     # Counting both kinds.
 
-    def _count_in(self, origin: Origin) -> None:
+    def count_in(self, child: object) -> None:
         self._unfinished += 1
         if self._limit is not None:
-            self._limit.request(origin.id)
+            self._limit.request(child)
 
-    def _count_out(self, origin: Origin) -> None:
+    def _count_out(self, child: object) -> None:
         self._unfinished -= 1
         if self._limit is not None:
-            self._limit.release(origin.id)
+            self._limit.release(child)
         if not self._unfinished and self._all_done is not None and not self._all_done.done():
             self._all_done.set_result(None)
 

@@ -20,8 +20,11 @@ _HAS_GET_CONTEXT = sys.version_info >= (3, 12)
 class TaskOwner(Protocol):
     """As `Owner`, for tasks."""
 
-    def admit(self, task: Task[object], origin: Origin) -> Future[None] | None:
-        """Take charge of a group's `task`. Return what it must wait for, if it cannot start now."""
+    def count_in(self, task: Task[object], /) -> None:
+        """Called once for each task, in the order in which they are made."""
+
+    def admit(self, task: Task[object]) -> Future[None] | None:
+        """Called as a group's `task` begins. Return what it must wait for, if anything."""
 
     def returned(self, fn: object, result: object) -> None:
         """Raise if `result`, which is not `None`, stands for a failure."""
@@ -49,6 +52,7 @@ def start_task(
     task = loop.create_task(_run_task(loop, owner, origin, fn, args, kwargs or None))
     if task not in running and not task.done():  # An eager task has started by now.
         running[task] = origin
+        owner.count_in(task)
         if _HAS_GET_CONTEXT:
             task.add_done_callback(owner.ended, context=task.get_context())  # type: ignore[attr-defined, unused-ignore]
         else:
@@ -67,9 +71,10 @@ async def _run_task(
     task = sys.modules["asyncio.tasks"].current_task(loop)
     if not task.remove_done_callback(owner.ended):
         running[task] = origin  # It is eager, and `start_task` does not have it yet.
+        owner.count_in(task)
     try:
         if origin.group is not None:
-            if (slot := owner.admit(task, origin)) is not None:
+            if (slot := owner.admit(task)) is not None:
                 await slot
             if origin.group.cancelled:
                 raise cancellation()

@@ -10,6 +10,7 @@ from goerr._goroutines.goroutine import Args, Function, Kwargs, refuse_task_from
 from goerr._goroutines.signals import is_second_signal, is_signal
 from goerr._goroutines.supervisor import Supervisor
 from goerr._goroutines.thread_pool import ThreadPool
+from goerr._goroutines.threads import Job
 
 
 class ThreadBackend:
@@ -47,7 +48,7 @@ class ThreadBackend:
         if self._parent_panics and self._parent_is_unwinding_a_signal():
             self._supervisor.scope.interrupt()  # After Ctrl-C, queued children do not start.
 
-    def job_ended(self, origin: Origin) -> None:
+    def job_ended(self, job: Job) -> None:
         """The pool does all the counting."""
 
     def _parent_is_unwinding_a_signal(self) -> bool:

@@ -16,7 +16,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Protocol
 
-from goerr._core.g import Origin
+from goerr._core.g import running
 from goerr._crash.exit import guard_exit
 from goerr._goroutines.goroutine import SIGNAL_CHECK_SECONDS
 from goerr._goroutines.signals import call_sheltered
@@ -30,7 +30,7 @@ class PoolListener(Protocol):
 
     def job_starting(self) -> None: ...
 
-    def job_ended(self, origin: Origin) -> None:
+    def job_ended(self, job: Job) -> None:
         """Called once the thread counts as free for another job."""
 
 
@@ -51,12 +51,13 @@ class ThreadPool:
         self._is_waking = False  # A wake-up is on its way, and that thread will look for jobs.
         self._lookout: ThreadWaiter | None = None  # See `wait_for_result`.
         self._all_done: queue.SimpleQueue[None] = queue.SimpleQueue()
-        self._unfinished: set[int] = set()
+        self._unfinished: set[Job] = set()
 
     def submit(self, job: Job) -> bool:
         """Queue `job`, or else cancel it. Report whether the pool was still open."""
         try:
-            self._unfinished.add(job.origin.id)  # First, so that `join` cannot miss it.
+            self._unfinished.add(job)  # First, so that `join` cannot miss it.
+            running[job.future] = job.origin
             if (listener := self._listener) is None:
                 self._withdraw(job)
                 return False
@@ -127,7 +128,8 @@ class ThreadPool:
 
     def _withdraw(self, job: Job) -> None:
         if job.future.cancel():  # Otherwise a thread has it, and will count it out.
-            self._unfinished.discard(job.origin.id)
+            running.pop(job.future, None)
+            self._unfinished.discard(job)
 
     def _wake_one(self) -> None:
         """Wake one thread, which wakes the next if it leaves jobs in the queue.
@@ -149,7 +151,7 @@ class ThreadPool:
         self._wakeups.put(False)  # For the next thread.
 
     def _run_jobs(self, listener: PoolListener) -> None:
-        jobs, unfinished = self._jobs, self._unfinished
+        jobs, unfinished, thread = self._jobs, self._unfinished, threading.current_thread()
         while jobs:
             try:
                 job = jobs.popleft()
@@ -162,10 +164,10 @@ class ThreadPool:
                     self._wake_one()
             try:
                 listener.job_starting()
-                run_job(job, self._supervisor)
+                run_job(job, self._supervisor, thread)
             finally:
-                unfinished.discard(job.origin.id)
-                listener.job_ended(job.origin)
+                unfinished.discard(job)
+                listener.job_ended(job)
                 del job  # The traceback of a failure leads back to this frame.
                 if not unfinished and self._all_done.empty():
                     self._all_done.put(None)

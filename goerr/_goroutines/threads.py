@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from contextvars import copy_context
 from functools import cache
+from threading import current_thread
 from types import CoroutineType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from goerr._core.exceptions import is_goexit
-from goerr._core.g import G, Origin, become, running
+from goerr._core.g import Origin, become, running
 from goerr._core.raising import hide_frame
 from goerr._goroutines.goroutine import Args, Function, Kwargs, Owner, reject_coroutine
 from goerr._goroutines.result_slot import ResultSlot
@@ -38,9 +39,12 @@ class Job:
         self.kwargs = kwargs or None  # An empty dict would be one more object for the collector.
 
 
-def run_job(job: Job, owner: Owner) -> None:
-    """Run `job` on this thread, unless it or its group has been cancelled."""
-    future = job.future
+def run_job(job: Job, owner: Owner, thread: Any = None) -> None:
+    """Run `job`, unless it or its group has been cancelled, and take it out of `running`.
+
+    A caller that knows the current `thread` passes it, to save looking it up for each job.
+    """
+    future, thread = job.future, thread or current_thread()
     result = failure = None
     if (group := job.origin.group) is not None and group.cancelled:
         future.cancel()
@@ -48,10 +52,11 @@ def run_job(job: Job, owner: Owner) -> None:
         running.pop(future, None)
         return
     try:
-        running[future] = job.origin
-        become(G(job.origin.id, job.origin))
-        run = job.context.run
-        result = run(job.fn, *job.args, **job.kwargs) if job.kwargs else run(job.fn, *job.args)
+        become(thread, future)
+        if job.kwargs:
+            result = job.context.run(job.fn, *job.args, **job.kwargs)
+        else:
+            result = job.context.run(job.fn, *job.args)
         if type(result) is CoroutineType:
             reject_coroutine(job.fn, result)
         if result is not None:
@@ -66,7 +71,8 @@ def run_job(job: Job, owner: Owner) -> None:
             future.set_result(result)
         else:
             future.set_exception(failure)
-        job = run = future = result = failure = None  # The traceback's frames lead back to this one.
+        thread._goerr_handle = None
+        del job, future, result, failure  # The traceback's frames lead back to this one.
 
 
 @cache

@@ -37,6 +37,7 @@ class TaskBackend:
 
     def __init__(self, limit: int | None, supervisor: Supervisor) -> None:
         self.returned = supervisor.returned
+        self.ended = self._task_ended  # Bound once, or each new task would hold its own copy.
         self._supervisor = supervisor
         self.loop = asyncio.get_running_loop()
         self._thread = get_ident()
@@ -78,7 +79,7 @@ class TaskBackend:
             # Leaving a task, it would stop the loop. The group raises it in the parent instead.
             raise asyncio.CancelledError from exception
 
-    def ended(self, task: asyncio.Task[object], /) -> None:
+    def _task_ended(self, task: asyncio.Task[object], /) -> None:
         self._uncancelled.pop(task, None)
         if _discard_awaiter is not None:
             _discard_awaiter(task, self._parent)
@@ -217,6 +218,8 @@ class TaskBackend:
         self._look_again_in(None)
         if self._pool is not None:
             self._pool.close()
+        if not self._unfinished:
+            del self.ended  # It makes a reference cycle.
 
     async def _wait(self) -> None:
         while self._unfinished:

@@ -4,7 +4,7 @@ import threading
 from itertools import count
 from sys import modules
 from types import CodeType, FrameType
-from typing import Any
+from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 from goerr._core.libraries import asyncio_task, child_greenlet, trio_task
@@ -48,7 +48,7 @@ class G:
         self.id = id
         self.origin = origin
         self.is_task = False
-        self.latest_spawn: Origin | None = None  # That of the last goroutine which it started.
+        self.latest_spawn: Origin | None = None  # Where it last started another goroutine.
         # The innermost scope of each frame that has one, unless that is open-coded.
         self._defer: dict[FrameType, Scope] = {}
         # The scope that has failed, for each frame that is running its deferred calls.
@@ -59,7 +59,7 @@ class G:
         self.met_broken_channel = False  # If so, its group lets its deferred calls finish.
 
 
-# The goroutines that `go` and `Group` have started and that have not ended, by handle.
+# The goroutines that `go` and `Group` have started or queued and that have not ended, by handle.
 # Each gets its `G`, and so its id, when it first needs one. Many never do.
 running: dict[Any, Origin] = {}
 
@@ -111,11 +111,11 @@ def _give_g(owner: Any) -> G:
     g = G(1 if owner is threading.main_thread() else next(ids), running.get(owner))
     g.is_task = hasattr(owner, "get_coro")
     try:
-        first = _being_given.setdefault(id(owner), g)
-        g = owner._goerr_g = getattr(owner, "_goerr_g", first)
+        g = _being_given.setdefault(id(owner), g)  # The other thread's, if it is under way.
+        g = owner._goerr_g = getattr(owner, "_goerr_g", g)  # Or if it has finished.
     finally:
         _being_given.pop(id(owner), None)
-    return g
+    return cast(G, g)
 
 
 def running_gs() -> list[G]:

@@ -41,9 +41,9 @@ class CancelScope:
         self.parent: G | None = None  # The goroutine that runs the block, while it does.
         self.lineage: tuple[CancelScope, ...] = ()  # The groups around this one, then itself.
         self.waiters: set[Wakeable] = set()
-        self._inner: set[CancelScope] = set()  # At any depth.
+        self._inner: set[CancelScope] = set()  # The groups open inside this one, at any depth.
         self._stop_children: Callable[[bool], None] | None = None
-        self._generator: FrameType | None = None  # The one that the block is in, if any.
+        self._generator: FrameType | None = None  # The generator that holds the block, if any.
 
     def open(self, stop_children: Callable[[bool], None], *, blocks_thread: bool) -> None:
         """Begin the block in the current goroutine."""
@@ -54,7 +54,8 @@ class CancelScope:
         around = scopes_around(g)
         self.lineage = (*around, self)
         for outer in around:
-            if not outer.cancelled:  # A group that opens afterwards may be doing the cleanup.
+            # A group that opens inside a cancelled one may be doing its cleanup, so let it run.
+            if not outer.cancelled:
                 outer._inner.add(self)
         g.open_groups.append(self)
 
@@ -68,7 +69,10 @@ class CancelScope:
         self.parent = self._stop_children = self._generator = None
 
     def cancel(self, *, in_handler: bool = False) -> None:
-        """Cancel this group, and interrupt those that are open inside it."""
+        """Cancel this group, and interrupt those that are open inside it.
+
+        `in_handler` says that the caller is a signal handler, which must leave tasks to the loop.
+        """
         self.cancelled = True
         inner = self._inner.copy()
         for scope in inner:  # All the flags first, since stopping one runs the user's callbacks.
@@ -85,7 +89,7 @@ class CancelScope:
     def _stop(self, in_handler: bool) -> None:
         for waiter in self.waiters.copy():
             waiter.wake()
-        self.waiters.clear()  # One that came meanwhile has seen `cancelled` for itself.
+        self.waiters.clear()  # A waiter added since the copy sees `cancelled`, and does not wait.
         if (stop_children := self._stop_children) is not None:
             stop_children(in_handler)
 
@@ -101,7 +105,8 @@ def scopes_around(g: G) -> tuple[CancelScope, ...]:
     """Return the groups that the current goroutine, `g`, is inside: as a child or as the body."""
     scopes: tuple[CancelScope, ...]
     if g.origin is not None and (group := g.origin.group) is not None:
-        scopes = group.lineage or (group,)  # After a second Ctrl-C, a child outlives the block.
+        # A closed scope has no lineage. A child sees one if a second Ctrl-C ended the block.
+        scopes = group.lineage or (group,)
     elif g.is_task:  # Its whole event loop may run in a child, or in the body of a `with`.
         scopes = scopes_around(thread_g())
     else:

@@ -79,7 +79,7 @@ class ChannelState(Generic[T]):
             if self._receivers:
                 self._wake_receiver()
             excess = len(self._items) - self.size
-            if excess >= 0 and excess >= len(self._reserved):  # The first test is the quick one.
+            if excess >= 0 and excess >= len(self._reserved):  # Usually the first test settles it.
                 return False
             self._items.append(item if self.size else (item, current_g()))
             return True
@@ -87,17 +87,17 @@ class ChannelState(Generic[T]):
             self._release()
 
     def offer(self, item: T, sender: Waiter) -> bool:
-        """Queue `sender` until there is room. Return False if it has sent, or the channel closed.
+        """Queue `sender` until there is room, and report whether to call `sender.wait()`.
 
-        After True, `sender.wait()` either waits for a receiver or raises why it cannot.
+        False means that the send is over: either `sender.sent`, or the channel is closed.
         """
         call_uninterrupted[self._acquire]
         try:
             if sender.sent:
                 return False
             if self.closed or not sender.prepare():
-                self._senders.pop(sender, None)
-                return not self.closed or sender.is_cancelled()
+                self._senders.pop(sender, None)  # Now, or its item could be taken as it raises.
+                return sender.is_cancelled() or not self.closed  # If so, `wait` raises.
             self._senders[sender] = item
             if self.closed:  # A signal handler or a finalizer has just closed it.
                 sender.wake()
@@ -115,7 +115,7 @@ class ChannelState(Generic[T]):
 
         A buffered item needs no lock, since a deque gives each one to a single caller.
         """
-        while len(self._items) > len(self._reserved) if self._reserved else self._items:
+        while self._items and (not self._reserved or len(self._items) > len(self._reserved)):
             try:
                 item: T = self._items.popleft() if self.size else self._pop_unbuffered()
             except IndexError:  # Another receiver was quicker.
@@ -137,23 +137,22 @@ class ChannelState(Generic[T]):
         return NOTHING
 
     def take_or_queue(self, receiver: Waiter) -> T | NoItem:
-        """After `NOTHING`, `receiver.wait()` either waits for an item or raises why it cannot."""
+        """Return an item or `END`, or else `NOTHING`, after which call `receiver.wait()`."""
         call_uninterrupted[self._acquire]
         try:
-            item: T | NoItem = NOTHING
-            if not receiver.is_cancelled():
-                if self._reserved:
-                    item = self._take_reserved(receiver)
-                if item is NOTHING:
-                    item = self.take()
-                if item is NOTHING and self.closed:
-                    item = END
-                elif item is NOTHING and receiver.prepare():
-                    self._receivers[receiver] = None
-                    if self.closed or len(self._items) > len(self._reserved):
-                        receiver.wake()  # A signal handler or a finalizer has just sent or closed.
-                    return item
-            self._receivers.pop(receiver, None)
+            if receiver.is_cancelled():
+                return NOTHING
+            item = self._take_reserved(receiver) if self._reserved else NOTHING
+            if item is NOTHING:
+                item = self.take()
+            if item is NOTHING and self.closed:
+                return END
+            if item is NOTHING and receiver.prepare():
+                self._receivers[receiver] = None
+                if self.closed or len(self._items) > len(self._reserved):
+                    receiver.wake()  # A signal handler or a finalizer has just sent or closed.
+            elif self._receivers:
+                self._receivers.pop(receiver, None)  # Something other than a send woke it.
             return item
         finally:
             self._release()
@@ -189,7 +188,7 @@ class ChannelState(Generic[T]):
             self._release()
 
     def _take_reserved(self, receiver: Waiter) -> T | Literal[NoItem.NOTHING]:
-        """Use the reservation of `receiver`. If it has none, free those that nobody will use."""
+        """Take the item reserved for `receiver`. Failing that, free those of closed loops."""
         if receiver not in self._reserved:
             self._reserved -= {other for other in self._reserved.copy() if other.is_abandoned()}
             return NOTHING
@@ -203,8 +202,10 @@ class ChannelState(Generic[T]):
     def _pop_unbuffered(self) -> T:
         """Remove the oldest item, passing over those that the caller has sent to someone else.
 
-        ch.send(request)   # Its receiver has been woken, but has not run yet.
-        reply = ch.recv()  # This must not be the request.
+        At size 0, a goroutine must never receive what it has just sent:
+
+            ch.send(request)   # Its receiver has been woken, but has not run yet.
+            reply = ch.recv()  # This must not be the request.
         """
         call_uninterrupted[self._acquire]
         try:

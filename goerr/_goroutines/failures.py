@@ -44,9 +44,12 @@ def cause_cut_short(
 ) -> BaseException | None:
     """Return the error that broke a channel, if `cancellation` has taken its place.
 
-    async with connection:  # Its exit is awaiting when the consumer's ChanBroken
-        with out:           # cancels the group.
-            raise error
+    Here the consumer's `ChanBroken` cancels the group while the producer is still awaiting
+    the exit of `connection`, so the producer ends with the cancellation and not with `error`:
+
+        async with connection:
+            with out:
+                raise error
     """
     replaced = set(map(id, history(cancellation.__context__)))
     for failure in failures.copy() if replaced else ():
@@ -73,7 +76,8 @@ def combine(failures: list[BaseException], body: BaseException | None) -> BaseEx
         *panics[:1],
         *filter(asks_to_stop, interrupts),
     ]
-    # A Goexit must resume if the panic is recovered. The body's own panic may carry one.
+    # If the panic is recovered upstream, a Goexit that it aborted must resume. So keep the body's
+    # Goexit on the chain, and also the body's own panic, which may have aborted one.
     is_own_panic = isinstance(body, Exception) and not wraps_chan_broken(body)
     if body is not None and (is_own_panic or is_goexit(body)) and id(body) not in map(id, chain):
         chain.insert(0, body)

@@ -74,7 +74,10 @@ class Window(Generic[T]):
 
 
 class SyncMap(Generic[T]):
-    """`unread` is the group's set of the maps that nothing has iterated."""
+    """`unread` is the group's set of the maps that nothing has iterated.
+
+    `wait` is how the group has a thread wait for a result.
+    """
 
     def __init__(
         self,
@@ -96,15 +99,11 @@ class SyncMap(Generic[T]):
         window = self._window
         if self in self._unread:
             self._unread.discard(self)
-            if ThreadWaiter(None, None, window.scope).would_stall_loop():
-                raise UsageError(
-                    f"Looping over group.map() in {caller_name()} would stop the event loop. "
-                    "Write `async for result in group.map_async(fn, items)`."
-                )
+            self._new_waiter()  # Refuse a loop's thread at once, and not only when a call is slow.
         while window.wants_item():
             window.add(next(self._items, _NO_MORE))
         if not window.is_ready():
-            waiter = ThreadWaiter(None, None, window.scope)
+            waiter = self._new_waiter()
             try:
                 while window.must_wait(waiter):
                     self._wait(waiter)
@@ -113,6 +112,15 @@ class SyncMap(Generic[T]):
         if not window.children:
             raise StopIteration
         return window.children.popleft().result()
+
+    def _new_waiter(self) -> ThreadWaiter:
+        waiter = ThreadWaiter(None, None, self._window.scope)
+        if waiter.would_stall_loop():
+            raise UsageError(
+                f"Looping over group.map() in {caller_name()} would stop the event loop. "
+                "Write `async for result in group.map_async(fn, items)`."
+            )
+        return waiter
 
 
 class AsyncMap(Generic[T]):

@@ -29,7 +29,9 @@ class OverdueReport:
         from traceback import format_exception
 
         stuck = [
-            g.id for g in running_gs() if g.origin and g.origin.group and scope in g.origin.group.lineage
+            g.id
+            for g in running_gs()
+            if g.origin and g.origin.group and scope in g.origin.group.lineage
         ]
         if in_body and (parent := scope.parent) is not None:
             stuck.append(parent.id)

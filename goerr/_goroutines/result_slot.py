@@ -17,7 +17,7 @@ class ResultSlot:
     __slots__ = ("_callback", "_claims", "_goerr_g", "_outcome")
 
     def __init__(self) -> None:
-        # A worker and a canceller may race. Each appends its claim, and the first one holds.
+        # One thread may start the job just as another cancels it. Whichever appends first wins.
         self._claims: list[str] = []
         self._outcome: tuple[object, BaseException | None] | None = None
         self._callback: Callable[[ResultSlot], object] | None = None

@@ -49,6 +49,7 @@ class TaskBackend:
         self._met_broken_channel_before, g.met_broken_channel = g.met_broken_channel, False
         self._limit = None if limit is None else Limit(self.loop, limit)
         self._pool: ThreadPool | None = None
+        # The tasks that have begun and that we have yet to cancel, as an ordered set.
         self._uncancelled: dict[asyncio.Task[object], None] = {}
         self._cancelled_body = False
         self._unfinished = 0
@@ -173,7 +174,8 @@ class TaskBackend:
         g = g_of(task)
         is_running = getattr(task.get_coro(), "cr_running", False)
         if is_running and (task is self._parent or g.met_broken_channel):
-            # Decide once it is suspended. A body may leave the block without another await.
+            # Look again once it is suspended. If the body left the block without another await,
+            # a cancellation made now would hit the code after the block.
             self.loop.call_soon(self._cancel_tasks)
             return False
         if g.met_broken_channel and _is_running_deferred_calls(task):
@@ -204,16 +206,21 @@ class TaskBackend:
             earlier = supervisor.parent_failure
             try:
                 # A cancelled anyio scope would otherwise cancel this wait on every turn.
-                with (isinstance(earlier, asyncio.CancelledError) and shield()) or nullcontext():
+                anyio_shield = shield() if isinstance(earlier, asyncio.CancelledError) else None
+                with anyio_shield or nullcontext():
                     await self._wait()
                 break
             except BaseException as interrupt:
                 if earlier is not None:
                     link_contexts([interrupt, earlier])
                 supervisor.parent_failed(interrupt)
-                if isinstance(interrupt, GeneratorExit):  # There is no way to await.
+                if isinstance(
+                    interrupt, GeneratorExit
+                ):  # A coroutine that is closing cannot await.
                     break
-        if supervisor.scope.cancelled:  # The loop may not have heard of it yet.
+        if (
+            supervisor.scope.cancelled
+        ):  # If another thread did it, `_cancel_tasks` may not have run.
             supervisor.callbacks.call_pending()
         self._look_again_in(None)
         if self._pool is not None:

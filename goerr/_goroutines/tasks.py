@@ -18,7 +18,7 @@ _HAS_GET_CONTEXT = sys.version_info >= (3, 12)
 
 
 class TaskOwner(Protocol):
-    """As `Owner`, for tasks."""
+    """Decides when a task may run and what its end means, as an `Owner` does for a thread."""
 
     def count_in(self, task: Task[object], /) -> None:
         """Called once for each task, in the order in which they are made."""
@@ -47,10 +47,11 @@ def start_task(
     """Start the call as a task, and see that `owner` hears of its end exactly once.
 
     A task that is cancelled before its first step never enters `_run_task`, so a done callback
-    stands in until then. From there `finally` takes over, which saves a turn of the loop.
+    reports that end. `_run_task` removes the callback and reports the end itself, which saves
+    a turn of the loop. An eager task takes its first step inside `create_task`.
     """
     task = loop.create_task(_run_task(loop, owner, origin, fn, args, kwargs or None))
-    if task not in running and not task.done():  # An eager task has started by now.
+    if task not in running and not task.done():  # Otherwise it is eager, and has begun.
         running[task] = origin
         owner.count_in(task)
         if _HAS_GET_CONTEXT:
@@ -70,7 +71,7 @@ async def _run_task(
 ) -> object:
     task = sys.modules["asyncio.tasks"].current_task(loop)
     if not task.remove_done_callback(owner.ended):
-        running[task] = origin  # It is eager, and `start_task` does not have it yet.
+        running[task] = origin  # It is eager, so `start_task` has yet to get its handle.
         owner.count_in(task)
     try:
         if origin.group is not None:

@@ -39,7 +39,8 @@ class ThreadBackend:
         supervisor.body_ended(body)
         if not (is_second_signal(supervisor.parent_failure) or self._pool.is_forked_copy()):
             self._pool.join()
-            if supervisor.scope.cancelled:  # A thread outside the group may have just begun it.
+            # A thread outside the group may have set the flag and not yet reached the callbacks.
+            if supervisor.scope.cancelled:
                 supervisor.callbacks.call_pending()
             supervisor.callbacks.wait()
         self._pool.close()
@@ -54,7 +55,8 @@ class ThreadBackend:
     def _parent_is_unwinding_a_signal(self) -> bool:
         """Report whether Ctrl-C is running deferred calls in the body, on its way to the block."""
         for frame, scope in self._parent_panics.copy().items():
-            with suppress(ReferenceError):  # An abandoned coroutine's, as it is collected.
+            # The scope of an abandoned coroutine is held weakly, and may be freed as we look.
+            with suppress(ReferenceError):
                 is_new = frame not in self._earlier_panics
                 if is_new and any(is_signal(record.exception) for record in scope.record or ()):
                     return True

@@ -116,7 +116,8 @@ class ThreadPool:
     def _start_thread(self, listener: PoolListener) -> None:
         guard_exit()
         thread = threading.Thread(None, self._work, "goerr group", (listener,), daemon=True)
-        # Two submitters may both have seen room for one more. The first into the list wins.
+        # Two submitters may both have seen room for one more thread. Only the one whose thread
+        # is within the first `limit` places of the list starts it.
         self._threads.append(thread)
         try:
             if len(self._threads) <= self._limit or self._threads.index(thread) < self._limit:
@@ -157,7 +158,7 @@ class ThreadPool:
                 job = jobs.popleft()
             except IndexError:  # Another thread was quicker.
                 return
-            if jobs and not self._is_waking:
+            if jobs and not self._is_waking:  # This job may block, so others need a thread.
                 if (lookout := self._lookout) is not None:
                     lookout.wake()
                 else:

@@ -1,12 +1,14 @@
 """A waiter that is cancelled, times out or loses its loop just as it is served, step by step."""
 
 import asyncio
+import contextvars
 import gc
 
 import anyio
 import pytest
 
 from goerr import Chan, Group, go
+from goerr._goroutines.waiters import TaskWaiter
 from tests.channels.helpers import locked, started, until, until_async, waiting
 from tests.goroutines.helpers import PATIENCE, forever, turns
 from tests.support import path as path
@@ -72,6 +74,48 @@ async def test_nobody_finds_the_end_while_a_cancelled_receiver_still_has_an_item
     ch.close()
     receiver.cancel()
     assert list(ch) == ["last"]
+
+
+def test_a_task_that_a_thread_wakes_runs_in_the_next_turn_and_in_its_own_context(on_loop):
+    async def receive():
+        variable.set("receiver")
+        log.append((await ch.recv_async(), variable.get()))
+
+    async def main():
+        receiver = asyncio.create_task(receive())
+        await turns()
+        go(ch.send, "item").result(PATIENCE)
+        await turns(1)
+        assert log == [("item", "receiver")]
+        await receiver
+
+    ch, log, variable = Chan(), [], contextvars.ContextVar("variable")
+    on_loop(main)
+
+
+@pytest.mark.parametrize("meanwhile", ["a receiver comes", "room is made", "it is closed"])
+async def test_a_sender_misses_nothing_that_happens_just_before_it_queues(meanwhile):
+    ch = Chan(1 if meanwhile == "room is made" else 0)
+    sender = TaskWaiter("chan send", None)
+    if meanwhile == "a receiver comes":
+        receiver = await started(ch.recv_async())
+        ch._state.offer("item", sender)
+        assert sender.sent and await receiver == "item"
+    elif meanwhile == "room is made":
+        ch._state.offer("item", sender)
+        assert sender.sent and ch.recv(timeout=0) == "item"
+    else:
+
+        class Closing(TaskWaiter):
+            def prepare(self):
+                ch.close()  # As a signal handler could.
+                return super().prepare()
+
+        sender = Closing("chan send", None)
+        assert ch._state.offer("item", sender) and sender.wait().done()
+        assert not ch._state.offer("item", sender) and not sender.sent
+        assert list(ch) == []
+    sender.close()
 
 
 async def test_a_waiter_that_was_cancelled_first_is_passed_over():

@@ -13,7 +13,8 @@ from unittest import mock
 
 import pytest
 
-from goerr import UsageError, boundary, go, goexit, panic, run, runtime, set_crash_handler
+from goerr import Group, UsageError, boundary, go, goexit, panic, run, runtime, set_crash_handler
+from goerr._core import g
 from tests.goroutines.helpers import PATIENCE, Frozen, fail_async, forever, turns
 from tests.support import fail
 from tests.support import path as path
@@ -83,6 +84,36 @@ def test_each_goroutine_has_its_own_id(on_loop):
         return {await own_id(), await go(own_id), await go(own_id), thread}
 
     assert len(on_loop(main)) == 4
+
+
+def test_each_goroutine_names_the_line_that_started_it():
+    first, second = [], []
+    for _ in range(2):
+        first.append(go(runtime.stack))
+        second.append(go(runtime.stack))
+    lines = [{handle.result(PATIENCE).splitlines()[-1] for handle in h} for h in (first, second)]
+    assert len(lines[0]) == len(lines[1]) == 1 and lines[0] != lines[1]
+
+
+def test_one_line_can_start_children_in_different_groups():
+    with Group() as outer, Group() as inner:
+        inner.cancel()
+        handles = [group.go(int) for group in (outer, inner, outer)]
+    assert [handle.cancelled() for handle in handles] == [False, True, False]
+
+
+def test_a_stack_dump_that_asks_for_a_goroutines_state_as_it_does_gets_the_same(monkeypatch):
+    class Handle:
+        pass
+
+    def overtaken(*args):
+        monkeypatch.undo()
+        theirs.append(g.g_of(handle))
+        return g.G(*args)
+
+    handle, theirs = Handle(), []
+    monkeypatch.setattr(g, "G", overtaken)
+    assert g.g_of(handle) is theirs[0] is g.g_of(handle)
 
 
 async def test_the_result_after_goexit_is_none():

@@ -237,6 +237,26 @@ async def test_misuse_is_refused():
     assert in_thread == [2]
 
 
+async def test_a_map_never_waits_on_the_loops_thread_even_after_its_first_result():
+    gate = threading.Event()
+    async with Group(limit=1) as group:
+        results = group.map(lambda is_first: is_first or gate.wait(PATIENCE), [True, False])
+        assert await asyncio.to_thread(next, results)
+        with pytest.raises(UsageError, match="would stop the event loop"):
+            next(results)
+        gate.set()
+
+
+def test_calls_that_block_get_a_thread_each_while_two_loops_wait_for_results():
+    def consume():
+        return list(group.map(lambda _: together.wait(PATIENCE), range(40)))
+
+    together = threading.Barrier(2)
+    with Group(limit=4) as group, Group() as consumers:
+        handles = [consumers.go(consume) for _ in range(2)]
+    assert [len(handle.result()) for handle in handles] == [40, 40]
+
+
 async def test_a_map_that_nothing_iterated_is_an_error_unless_the_block_ends_otherwise():
     with pytest.raises(UsageError, match="a map that nothing iterated"), Group(limit=1) as group:
         group.map(double, [1])

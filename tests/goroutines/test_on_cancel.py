@@ -7,10 +7,12 @@ import subprocess
 import sys
 import threading
 import time
+import weakref
 
 import pytest
 
 from goerr import Group, UsageError, boundary, go
+from goerr._goroutines.callbacks import Callbacks
 from tests.goroutines.helpers import PATIENCE, forever, posix_only, turns
 from tests.support import fail
 from tests.support import path as path
@@ -62,6 +64,27 @@ async def test_none_is_called_by_a_normal_end_or_after_it():
     assert log == []
     with pytest.raises(UsageError, match="outside its block"):
         tasks.on_cancel(print)
+
+
+async def test_the_end_of_the_block_lets_go_of_the_calls(no_gc):
+    def use(group):
+        group.on_cancel(print, argument := threading.Event())
+        return weakref.ref(argument)
+
+    with Group() as threads:
+        argument = use(threads)
+    assert argument() is None
+    async with Group() as tasks:
+        argument = use(tasks)
+    assert argument() is None
+
+
+@pytest.mark.parametrize("end", [Callbacks.wait, Callbacks.discard])
+def test_one_that_an_outside_thread_adds_just_as_the_block_ends_is_never_called(end):
+    callbacks = Callbacks()
+    end(callbacks)
+    callbacks.add(lambda: pytest.fail("called after the block"))
+    callbacks.call_pending()
 
 
 def test_a_failing_body_and_an_outer_group_both_call_it():

@@ -317,6 +317,26 @@ async def test_no_thread_to_start_fails_the_group(monkeypatch):
     assert concurrent.futures.wait([handle], 0).done == {handle}
 
 
+async def test_a_task_that_could_not_be_made_is_not_waited_for_and_takes_no_slot():
+    def refuse(loop, coroutine, **options):
+        coroutine.close()
+        raise RuntimeError("no tasks")
+
+    async def parent():
+        async with Group(limit=1) as group:
+            loop.set_task_factory(refuse)
+            with pytest.raises(RuntimeError, match="no tasks"):
+                group.go(forever)
+            loop.set_task_factory(None)
+            handle = group.go(asyncio.sleep, 0, "ran")
+        return handle.result()
+
+    loop = asyncio.get_running_loop()
+    task = asyncio.create_task(parent())
+    await turns(20)
+    assert task.result() == "ran"
+
+
 async def test_a_thread_cannot_start_a_task():
     with pytest.raises(UsageError, match=r"call `group\.go` on its event loop"):
         async with Group() as group:

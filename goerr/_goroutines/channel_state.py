@@ -72,19 +72,22 @@ class ChannelState(Generic[T]):
 
     def put(self, item: T) -> bool:
         """Add `item` if the channel is open and has room or a receiver. Report whether it did."""
-        call_uninterrupted[self._acquire]
         try:
+            self._acquire()  # Every item passes here, and `call_uninterrupted` takes longer.
             if self.closed:
                 return False
             if self._receivers:
                 self._wake_receiver()
-            excess = len(self._items) - self.size
-            if excess >= 0 and excess >= len(self._reserved):  # Usually the first test settles it.
-                return False
-            self._items.append(item if self.size else (item, current_g()))
-            return True
+            # The first test spares the usual send a count of the reservations.
+            if len(self._items) < self.size or len(self._items) < self.size + len(self._reserved):
+                self._items.append(item if self.size else (item, current_g()))
+                return True
+            return False
         finally:
-            self._release()
+            try:  # noqa: SIM105 (Ctrl-C could land in `suppress`.)
+                self._release()
+            except RuntimeError:  # Ctrl-C ended the wait for the lock, so we do not hold it.
+                pass
 
     def offer(self, item: T, sender: Waiter) -> bool:
         """Queue `sender` until there is room, and report whether to call `sender.wait()`.
@@ -115,7 +118,7 @@ class ChannelState(Generic[T]):
 
         A buffered item needs no lock, since a deque gives each one to a single caller.
         """
-        while self._items and (not self._reserved or len(self._items) > len(self._reserved)):
+        while len(self._items) > len(self._reserved) if self._reserved else self._items:
             try:
                 item: T = self._items.popleft() if self.size else self._pop_unbuffered()
             except IndexError:  # Another receiver was quicker.

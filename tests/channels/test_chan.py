@@ -302,6 +302,25 @@ def test_ctrl_c_anywhere_leaves_the_channel_working(program):
 
 
 @posix_only
+def test_ctrl_c_ends_a_send_that_waits_for_the_channels_lock(program):
+    done = program("""
+        ch, held, interrupted = Chan(1), threading.Event(), threading.Event()
+        state = ch._state
+        go(lambda: (state._acquire(), held.set(), interrupted.wait(), state._release()))
+        held.wait()
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        try:
+            signal.setitimer(signal.ITIMER_REAL, 0.05)
+            ch.send("lost")
+        except KeyboardInterrupt:
+            interrupted.set()
+        ch.send("sent", timeout=30)
+        say(ch.recv())
+        """)
+    assert done.said == ["sent"], done.stderr
+
+
+@posix_only
 def test_a_forked_child_inherits_no_held_lock_and_no_waiter(program):
     done = program("""
         import warnings

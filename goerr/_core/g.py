@@ -64,7 +64,7 @@ class G:
 running: dict[Any, Origin] = {}
 
 this_thread = threading.local()
-_being_given: dict[int, G] = {}
+_being_given: dict[object, G] = {}
 _by_trio_task: WeakKeyDictionary[object, G] = WeakKeyDictionary()
 
 
@@ -111,10 +111,10 @@ def _give_g(owner: Any) -> G:
     g = G(1 if owner is threading.main_thread() else next(ids), running.get(owner))
     g.is_task = hasattr(owner, "get_coro")
     try:
-        g = _being_given.setdefault(id(owner), g)  # The other thread's, if it is under way.
+        g = _being_given.setdefault(owner, g)  # The other thread's, if it is under way.
         g = owner._goerr_g = getattr(owner, "_goerr_g", g)  # Or if it has finished.
     finally:
-        _being_given.pop(id(owner), None)
+        _being_given.pop(owner, None)
     return cast(G, g)
 
 

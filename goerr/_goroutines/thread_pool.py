@@ -150,6 +150,7 @@ class ThreadPool:
             self._is_waking = False
             self._run_jobs(listener)
         self._wakeups.put(False)  # For the next thread.
+        del listener  # The traceback of a failure leads back to this frame.
 
     def _run_jobs(self, listener: PoolListener) -> None:
         jobs, unfinished, thread = self._jobs, self._unfinished, threading.current_thread()
@@ -157,7 +158,7 @@ class ThreadPool:
             try:
                 job = jobs.popleft()
             except IndexError:  # Another thread was quicker.
-                return
+                break
             if jobs and not self._is_waking:  # This job may block, so others need a thread.
                 if (lookout := self._lookout) is not None:
                     lookout.wake()
@@ -172,3 +173,4 @@ class ThreadPool:
                 del job  # The traceback of a failure leads back to this frame.
                 if not unfinished and self._all_done.empty():
                     self._all_done.put(None)
+        del listener

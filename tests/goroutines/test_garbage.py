@@ -1,5 +1,6 @@
 """Failures leave no cycles, and their tracebacks few of goerr's frames."""
 
+import asyncio
 import gc
 import threading
 import traceback
@@ -85,6 +86,16 @@ async def test_a_task_groups_failure_dies_at_once(parent, no_gc):
         await parent()
     except Failure:
         assert alive
+    join_threads()
+    await turns()
+    assert not alive
+
+
+async def test_a_threads_failure_that_ends_the_parent_task_dies_with_it(no_gc):
+    parent = asyncio.create_task(thread_fails_among_tasks())
+    await asyncio.wait([parent])
+    assert type(parent.exception()) is Failure
+    del parent
     join_threads()
     await turns()
     assert not alive

@@ -144,6 +144,25 @@ def test_no_goroutine_leaks_names_where_each_was_created(run_tests):
     )
 
 
+def test_a_child_that_a_fixture_queued_is_no_leak_though_it_starts_in_the_test(run_tests):
+    result = run_tests("""
+        from goerr import Group
+
+        @pytest.fixture
+        def start_server():
+            gate, started, stop = threading.Event(), threading.Event(), threading.Event()
+            with Group(limit=1) as group:
+                group.go(gate.wait)
+                group.go(lambda: (started.set(), stop.wait()))
+                yield lambda: (gate.set(), started.wait())
+                stop.set()
+
+        def test_tidy(no_goroutine_leaks, start_server):
+            start_server()
+        """)
+    assert result.verdicts == ["test_tidy PASSED"]
+
+
 @pytest.mark.skipif(pytest.version_tuple < (9,), reason="subtests came with pytest 9")
 def test_a_test_with_subtests_is_judged_when_it_returns(run_tests):
     result = run_tests("""

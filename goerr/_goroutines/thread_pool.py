@@ -14,6 +14,7 @@ import threading
 from collections import deque
 from contextlib import suppress
 from functools import partial
+from time import perf_counter
 from typing import Protocol
 
 from goerr._core.g import running
@@ -23,6 +24,8 @@ from goerr._goroutines.signals import call_sheltered
 from goerr._goroutines.supervisor import Supervisor
 from goerr._goroutines.threads import Job, run_job
 from goerr._goroutines.waiters import ThreadWaiter
+
+_WAKEUP_SECONDS = 20e-6  # Roughly what it takes to wake a thread.
 
 
 class PoolListener(Protocol):
@@ -50,6 +53,7 @@ class ThreadPool:
         self._wakeups: queue.SimpleQueue[bool] = queue.SimpleQueue()  # False means "end".
         self._is_waking = False  # A wake-up is on its way, and that thread will look for jobs.
         self._lookout: ThreadWaiter | None = None  # See `wait_for_result`.
+        self._last_job_seconds = 0.0
         self._all_done: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._unfinished: set[Job] = set()
 
@@ -78,15 +82,17 @@ class ThreadPool:
 
         A thread that takes a job wakes another for the jobs behind it, in case its own blocks.
         If it does not block, that wake-up is wasted. The caller must be woken for its result
-        anyway, so it gets that wake-up, and passes it on if jobs are still queued.
+        anyway, so it gets that wake-up, and passes it on if jobs are still queued. That
+        detour leaves a core idle if jobs do block, so it is taken only while they are quick.
         """
         try:
-            self._lookout = waiter
+            if self._last_job_seconds < _WAKEUP_SECONDS:
+                self._lookout = waiter
             waiter.wait()
         finally:
             self._lookout = None
             if self._jobs:
-                self._wake_one()
+                self._wakeups.put(True)  # In one step, which Ctrl-C cannot leave half done.
 
     def join(self) -> None:
         """Wait for every job, those that jobs submit included, and end the threads."""
@@ -166,7 +172,9 @@ class ThreadPool:
                     self._wake_one()
             try:
                 listener.job_starting()
+                start = perf_counter()
                 run_job(job, self._supervisor, thread)
+                self._last_job_seconds = perf_counter() - start
             finally:
                 unfinished.discard(job)
                 listener.job_ended(job)

@@ -249,9 +249,9 @@ async def test_a_map_never_waits_on_the_loops_thread_even_after_its_first_result
 
 def test_calls_that_block_get_a_thread_each_while_two_loops_wait_for_results():
     def consume():
-        return list(group.map(lambda _: together.wait(PATIENCE), range(40)))
+        pairs = [threading.Barrier(2) for _ in range(20)]
+        return list(group.map(lambda n: pairs[n // 2].wait(PATIENCE), range(40)))
 
-    together = threading.Barrier(2)
     with Group(limit=4) as group, Group() as consumers:
         handles = [consumers.go(consume) for _ in range(2)]
     assert [len(handle.result()) for handle in handles] == [40, 40]

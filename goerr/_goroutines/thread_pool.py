@@ -18,6 +18,7 @@ from time import perf_counter
 from typing import Protocol
 
 from goerr._core.g import running
+from goerr._core.raising import throw
 from goerr._crash.exit import guard_exit
 from goerr._goroutines.goroutine import SIGNAL_CHECK_SECONDS
 from goerr._goroutines.signals import call_sheltered
@@ -101,8 +102,12 @@ class ThreadPool:
         self._wait()  # For a job that an outside thread slipped in.
         self.close()
         for thread in self._threads.copy():
-            if thread.is_alive():  # Ctrl-C may have left one that is only about to start.
-                thread.join()
+            try:
+                if thread.is_alive():  # Ctrl-C may have left one that is only about to start.
+                    thread.join()
+            except RuntimeError as error:
+                # Before Python 3.13, Ctrl-C in those calls can come out as an error about a lock.
+                throw(error.__context__ or error)
 
     def close(self) -> None:
         """Take no more jobs, and let each thread end once the queue is empty."""

@@ -127,6 +127,20 @@ def test_nor_when_the_parent_is_already_panicking():
     assert list(interrupted_blocks(block))
 
 
+def test_an_interrupt_that_threading_turns_into_a_runtime_error_is_still_raised(monkeypatch):
+    def interrupted(thread):
+        monkeypatch.undo()
+        try:
+            raise KeyboardInterrupt
+        finally:
+            threading.Lock().release()
+
+    with pytest.raises(KeyboardInterrupt) as raised, Group() as group:
+        group.go(int)
+        monkeypatch.setattr(threading.Thread, "is_alive", interrupted)
+    assert raised.value.__context__ is None
+
+
 def test_a_childs_failure_is_never_lost():
     def block(log):
         with Group() as group:

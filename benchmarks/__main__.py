@@ -10,7 +10,7 @@ def draw(rows, file):
     import matplotlib.pyplot as plt
 
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "goerr"})
-    figure, axes = plt.subplots(figsize=(8, 8), layout="constrained")
+    figure, axes = plt.subplots(figsize=(8, 9), layout="constrained")
     titles = [row.title.replace("`", "") for row in rows]
     bars = axes.barh(titles, [row.speedup for row in rows], color="#00add8")
     axes.bar_label(bars, fmt="%.1f", padding=3)

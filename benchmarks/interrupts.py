@@ -33,7 +33,7 @@ def report():
         for switch, path in (("1", "open-coded"), ("0", "chained")):
             with mock.patch.dict(os.environ, GOERR_OPEN_CODE=switch):
                 calls = scenarios()
-            for name in ("function", "generator", "coroutine"):
+            for name in ("function", "generator", "coroutine", "blocks in a function"):
                 row(f"{path} {name}", calls[name], goerr.__path__[0])
         row("`with scope()`", calls["block"], goerr.__path__[0])
         row("`async with scope()`", calls["async block"], goerr.__path__[0])

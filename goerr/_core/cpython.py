@@ -123,10 +123,10 @@ def _write(code: CodeType, entries: list[list[int]]) -> CodeType:
     for entry in entries:
         first = len(table)
         for number in entry:
-            digits = [number & 0x3F]
+            last = len(table)
+            table.append(number & 0x3F)
             while number := number >> 6:
-                digits.append(number & 0x3F | 0x40)
-            table.extend(reversed(digits))
+                table.insert(last, number & 0x3F | 0x40)
         table[first] |= 0x80
     return code.replace(co_exceptiontable=bytes(table))
 

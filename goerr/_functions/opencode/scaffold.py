@@ -19,7 +19,6 @@ and `value`, which is for passing use.
 
 import ast
 import sys
-from textwrap import indent
 from types import CodeType
 from typing import Any
 
@@ -335,4 +334,5 @@ def _is_error(result: str) -> str:
 
 
 def indented(lines: list[str], depth: int) -> str:
-    return indent("\n".join(lines), "    " * depth)
+    margin = "    " * depth
+    return margin + "\n".join(lines).replace("\n", f"\n{margin}")

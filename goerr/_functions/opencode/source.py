@@ -19,6 +19,7 @@ _NODE_TYPES = frozenset(
     for kind in vars(ast).values()
     if isinstance(kind, type) and issubclass(kind, ast.AST) and (kind._fields or kind._attributes)
 )
+_LEAVES = frozenset({ast.Name, ast.Constant})  # More than half of all nodes.
 
 
 class Doubt(Exception):
@@ -118,6 +119,8 @@ def positioned_nodes(root: ast.AST) -> list[Any]:
     """Return the nodes that have a position. `ast.walk` takes several times as long."""
     nodes: list[Any] = [root]
     for node in nodes:
+        if type(node) in _LEAVES:
+            continue
         for field in node._fields:
             child = getattr(node, field, None)
             if type(child) in _NODE_TYPES:

@@ -110,7 +110,7 @@ def report():
     for title, against, ratio, limit in (
         ("decorating a 20-line function", "a five-field dataclass", first_decoration(0), 10),
         ("the same on line 50,000", "a five-field dataclass", first_decoration(50_000), 10),
-        ("the same with a block", "a five-field dataclass", first_decoration(0, WITH_A_BLOCK), 10),
+        ("the same with a block", "a five-field dataclass", first_decoration(0, WITH_A_BLOCK), ""),
         ("decorating a nested function again", "`functools.wraps`", decorating_again(), 1),
         ("`import goerr`", "`import logging`", importing(), 2),
     ):

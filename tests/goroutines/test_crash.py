@@ -111,6 +111,22 @@ def test_the_status_is_2_when_main_is_already_running_atexit_handlers(program):
     assert done.said == ["atexit"]
 
 
+def test_a_main_that_has_run_its_atexit_handlers_waits_for_a_slow_report(program):
+    done = program("""
+        exiting, reporting = threading.Event(), threading.Event()
+        atexit.register(lambda: (exiting.set(), reporting.wait()))
+
+        class Slow:
+            def __str__(self):
+                reporting.set()
+                time.sleep(1.5)  # Longer than main waits for a goroutine that is only unwinding.
+                return "boom"
+
+        go(lambda: (exiting.wait(), panic(Slow())))
+        """)
+    assert_one_report(done)
+
+
 def test_the_status_is_2_when_main_returns_while_a_panic_runs_its_defers(program):
     done = program("""
         atexit._clear()  # Or coverage would stop measuring before the part under test.

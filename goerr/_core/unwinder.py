@@ -321,10 +321,9 @@ def _find_argp(caller: FrameType | None) -> FrameType | None:
 def _shown_as_last_resort(argp: FrameType | None) -> object:
     """With no record nothing can be stopped, but a handler must still not commit."""
     trouble = handled()
-    if isinstance(trouble, Exception) and not isinstance(trouble, _EXHAUSTED):
-        return None  # Reading a frame's variables has side effects, so avoid it if we can.
-    if argp is None:
-        return None
+    is_ordinary = isinstance(trouble, Exception) and not isinstance(trouble, _EXHAUSTED)
+    if argp is None or trouble is None or is_ordinary:
+        return None  # Before 3.13, reading a frame's variables makes a copy that keeps them alive.
     for name in argp.f_code.co_varnames:
         if name.startswith(_LAST_RESORT) and argp.f_locals.get(name) is trouble:
             return trouble

@@ -247,6 +247,7 @@ def test_at_recursion_error_a_call_has_the_room_that_finally_would_have(form, de
         pytest.param(lambda value: panic(errors.wrap(value, "level")), id="wrapped"),
     ],
 )
+@pytest.mark.usefixtures("no_gc")  # Collecting an earlier test's panic would change the counts.
 def test_a_panic_raised_anew_in_each_nested_frame_costs_the_same_in_each(form, again):
     @form
     def descend(depth):

@@ -8,6 +8,7 @@ import pytest
 
 from goerr import UsageError, defer, gofunc, named_result, raise_as, recover, scope
 from goerr.runtime import getg
+from tests.core.forms import pause
 from tests.support import fail, finish, run_program
 
 
@@ -98,6 +99,22 @@ def test_a_bare_return_in_a_block_still_may_not_drop_a_named_result():
         work()
 
 
+@pytest.fixture
+def cleanup_elsewhere():
+    """While any goroutine awaits a call during a panic, `recover()` has to search for longer."""
+
+    @gofunc
+    async def other():
+        defer(lambda: recover())
+        defer(pause)
+        raise KeyError
+
+    (running := other()).send(None)
+    yield
+    finish(running)
+
+
+@pytest.mark.usefixtures("cleanup_elsewhere")
 @pytest.mark.parametrize("panics", [False, True])
 def test_the_function_keeps_no_argument_once_the_block_has_ended(panics, no_gc):
     class Resource:

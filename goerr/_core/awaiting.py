@@ -14,7 +14,7 @@ from weakref import proxy
 
 from goerr._core.callables import code_flags
 from goerr._core.calls import ASYNC_EXIT
-from goerr._core.cancellation import in_cancelled_scope, shielded
+from goerr._core.cancellation import shield_if_cancelled
 from goerr._core.cpython import guarded_from_entry
 from goerr._core.endings import begin_panic, call_failed, tell_closer
 from goerr._core.frames import CO_COROUTINE
@@ -69,9 +69,7 @@ async def _await_call(scope: Scope) -> None:
                 awaitable = _indirectly(awaitable)
         try:
             scope.paused_call = None
-            if kind != ASYNC_EXIT and in_cancelled_scope():
-                awaitable = shielded(awaitable)
-            result = await awaitable
+            result = await (awaitable if kind == ASYNC_EXIT else shield_if_cancelled(awaitable))
             if result is not None:
                 take_result(scope, fn, kind, result)
             if scope.recovered:

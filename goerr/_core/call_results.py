@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Coroutine
-from sys import modules
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import TYPE_CHECKING, TypeGuard, cast
 
 from goerr._core.callables import code_flags, returned_error, target_of
-from goerr._core.cancellation import ANYIO_IN_USE, in_cancelled_scope, shielded
+from goerr._core.cancellation import shield_if_cancelled
 from goerr._core.cpython import is_future, stands_for_work
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import (
@@ -85,8 +84,6 @@ def must_await(result: object) -> TypeGuard[Awaitable[object]]:
 
 def to_await(result: object) -> Awaitable[object] | None:
     """Return what an open-coded frame must await for this result of its call, if anything."""
-    if type(result) is not CoroutineType and not must_await(result):
-        return None
-    if ("trio" in modules or ANYIO_IN_USE in modules) and in_cancelled_scope():
-        return shielded(result)
-    return result
+    if type(result) is CoroutineType or must_await(result):
+        return shield_if_cancelled(result)
+    return None

@@ -32,6 +32,13 @@ def shield() -> AbstractContextManager[object] | None:
     return library.CancelScope(shield=True) if library and in_cancelled_scope() else None
 
 
+def shield_if_cancelled(awaitable: Awaitable[object]) -> Awaitable[object]:
+    """Return what to await for a deferred call, so that a cancelled scope does not cut it."""
+    if ("trio" in modules or ANYIO_IN_USE in modules) and in_cancelled_scope():
+        return shielded(awaitable)
+    return awaitable
+
+
 async def shielded(awaitable: Awaitable[object]) -> object:
     """Await a deferred call inside a cancelled scope, for a limited time.
 

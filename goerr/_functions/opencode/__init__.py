@@ -25,9 +25,12 @@ def open_code(fn: FunctionType, boundary: Boundary | None) -> CodeType:
     if used := _INTROSPECTION.intersection(_globals_used(fn.__code__)):
         raise Doubt(f"it uses {min(used)}()")
     try:
+        source = Source(fn)
         try:
-            return rewrite(fn, Source(fn), boundary)
-        except SyntaxError:  # Python nests only 20 statements, and a block's scaffold adds several.
+            return rewrite(fn, source, boundary)
+        except SyntaxError:
+            # Python nests only about 20 statements, and a block's scaffold adds several. So try
+            # again with real blocks, on a new tree, as the first attempt has changed this one.
             return rewrite(fn, Source(fn), boundary, SiteRewriter)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as problem:
         raise Doubt(f"its source does not compile: {problem}") from None

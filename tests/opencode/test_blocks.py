@@ -6,7 +6,7 @@ from contextlib import nullcontext
 
 import pytest
 
-from goerr import UsageError, defer, gofunc, named_result, raise_as, recover, scope
+from goerr import UsageError, defer, enter_async, gofunc, named_result, raise_as, recover, scope
 from goerr.runtime import getg
 from tests.core.forms import pause
 from tests.support import fail, finish, run_program
@@ -97,6 +97,23 @@ def test_a_bare_return_in_a_block_still_may_not_drop_a_named_result():
 
     with pytest.raises(UsageError, match=r"return n\.value"):
         work()
+
+
+def test_a_verb_that_a_block_cannot_take_is_refused_for_that_reason():
+    @gofunc
+    def names_a_result():
+        with scope():
+            named_result(0)
+
+    @gofunc
+    async def enters_async():
+        with scope():
+            await enter_async(nullcontext())
+
+    with pytest.raises(UsageError, match="inside a `with` block"):
+        names_a_result()
+    with pytest.raises(UsageError, match="cannot await the exit"):
+        finish(enters_async())
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from os import path as imported_by_name
 
 import pytest
 
-from goerr import defer, enter, gofunc, raise_as
+from goerr import Chan, ChanBroken, defer, enter, gofunc, raise_as
 from goerr.runtime import defer_mode
 from tests.support import finish, python, run_program
 
@@ -407,3 +407,21 @@ def test_a_function_that_is_not_nested_keeps_its_defaults_and_cells(path):
     assert defer_mode(greet).open_coded is (path == "open-coded")
     assert greet(Shouter()) == "hello, you!"
     assert greet(Shouter(), "Go", mark="?") == "hello, Go?"
+
+
+def test_a_channels_close_is_recognised_in_a_variable_that_a_def_also_binds():
+    channel = Chan()
+
+    @gofunc
+    def produce():
+        finish_up = channel.close
+        defer(finish_up)
+
+        def finish_up():
+            pass
+
+        return OSError()
+
+    produce()
+    with pytest.raises(ChanBroken):
+        channel.recv()

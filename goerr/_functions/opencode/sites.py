@@ -236,7 +236,8 @@ class SiteRewriter(ReturnRewriter):
         if isinstance(fn, ast.Attribute):
             return fn.attr == "close"
         if isinstance(fn, ast.Name):
-            return fn.id in self._names.locals and fn.id not in self._closures
+            is_a_def = fn.id in self._closures and fn.id in self._names.bound_once
+            return fn.id in self._names.locals and not is_a_def
         return not isinstance(fn, ast.Lambda)
 
     def _visit_arguments(self, use: ast.Call) -> None:

@@ -25,6 +25,7 @@ def report():
         outer = errors.wrap(outer, "read config")
     print("| function | by hand | goerr |")
     print("|---|--:|--:|")
+    # Both sides go through a lambda, so that neither pays for one call more.
     for title, argument, by_hand, own in (
         ("`wrap`", inner, lambda e: wrap_by_hand(e), lambda e: errors.wrap(e, "read config")),
         ("`is_`", outer, lambda e: search_by_hand(e), lambda e: errors.is_(e, KeyError)),

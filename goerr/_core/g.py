@@ -107,7 +107,11 @@ def g_of(owner: Any) -> G:
 
 
 def _give_g(owner: Any) -> G:
-    """Another thread may be doing the same for a stack dump, and both must get the same `G`."""
+    """Make the `G` of `owner`.
+
+    Another thread may be doing the same for a stack dump, and both must get the same one. A lock
+    could be inherited held by a fork, so they agree through `_being_given`.
+    """
     g = G(1 if owner is threading.main_thread() else next(ids), running.get(owner))
     g.is_task = hasattr(owner, "get_coro")
     try:

@@ -45,7 +45,8 @@ U = TypeVar("U")
 # has failed. That is how `defer(channel.close)` breaks the channel.
 AFTER_FAILURE = "__goerr_after_failure__"
 
-# A frame is making calls as a last resort if a local whose name starts so holds the exception.
+# A frame that has to make its calls with no record on the chain keeps the exception in a local,
+# where `recover()` can still see it. Its name starts with this; a block's has a suffix.
 _LAST_RESORT = "_goerr_scope"
 _EXHAUSTED = (RecursionError, MemoryError)
 

@@ -79,7 +79,8 @@ class scope:
         if exc is not None:
             return cast(bool, _OutcomeWhenTested(block))
         if block.latest is not None:
-            if exception() is not handling:  # Only a coroutine that `throw` has resumed sees that.
+            # A coroutine that `throw` has resumed no longer sees what its caller is handling.
+            if exception() is not handling:
                 _keep_older_errors(block, handling)
             outcome(block)
         return False
@@ -131,8 +132,9 @@ class scope:
 def _keep_older_errors(block: Scope, handling: BaseException | None) -> None:
     """Prepare to raise from an `__aexit__` that `throw` or `close` has resumed.
 
-    Python will throw the error into the block's frame. If that is `handling` an exception, this
-    becomes the error's `__context__`. So the errors that were there move under that exception.
+    Python will throw the error into the block's frame. If that frame is handling an exception,
+    Python makes it the error's `__context__`, and the errors of earlier deferred calls would drop
+    off the chain. So they are first linked to `handling`, which is that exception.
     """
     error = block.exception
     if handling is None or error is None or error is handling or error.__context__ is None:

@@ -43,7 +43,8 @@ class BlockRewriter(SiteRewriter):
         # Inside a real block this must be a real one too, or a verb that open-coding has not
         # recognised would find the outer block.
         needs_real = self._is_other("scope", use)
-        choice = ast.IfExp(constant(None, use), use, placeholder("NO_BLOCK", use))
+        test_to_come = constant(None, use)
+        choice = ast.IfExp(test_to_come, use, placeholder("NO_BLOCK", use))
         node.items[0].context_expr = ast.copy_location(choice, use)
 
         inner = self._for_block(node)
@@ -53,7 +54,7 @@ class BlockRewriter(SiteRewriter):
         jumps = [f"if @jump == {jump!r}: {_JUMPS[jump]}" for jump in sorted(inner._jumps)]
         after = fragment("\n".join(jumps), scaffold[-1])
         rename_locals([*scaffold, *after], _SUFFIX)
-        choice.test = needs_real  # Only now, as its variables are those of the outer scope.
+        choice.test = needs_real  # It reads the outer scope's variables, so it is not renamed.
         self._layout.blocks_variables |= {name + _SUFFIX for name in writer.all_variables()}
         return [*scaffold, *self._visit_all(after)]
 
@@ -64,9 +65,11 @@ class BlockRewriter(SiteRewriter):
         match node.items[0]:
             case ast.withitem(ast.Call(name, [], []) as use, None) if self._names.is_scope(name):
                 used = {self._names.verb(each) for each in ast.walk(node)} - {None}
-                # A real block reports these as mistakes.
-                refused = {"named_result", *["enter_async"] * isinstance(node, ast.With)}
-                return use if used and used.isdisjoint(refused) else None
+                # These are mistakes, and only a real block has the errors that explain them.
+                misused = "named_result" in used or (
+                    "enter_async" in used and isinstance(node, ast.With)
+                )
+                return use if used and not misused else None
         return None
 
     def _for_block(self, block: With) -> Self:
@@ -133,5 +136,6 @@ class _BlockWriter(Writer):
         return "break" if self._may_hand_over else "pass"
 
     def _finish_with(self, rest: list[str]) -> list[str]:
+        # A block cannot `return` after its inline calls, so both ways out of their loop end here.
         pending = [f"{slot.name} is not None" for slot in self._layout.slots] or ["@stack.calls"]
         return [f"if {' or '.join(pending)}:\n{indented(rest, 1)}"]

@@ -41,7 +41,11 @@ class Slot:
 
 @dataclass
 class Layout:
-    """As in Go, each site has a slot, unless one of them cannot. Then all share a stack."""
+    """Where the calls of one function or block wait.
+
+    Each use of a verb has a slot, a variable of its own. But if one may run more than once, stands
+    inside a larger expression, or there are too many, they all push on one stack, much as in Go.
+    """
 
     slots: list[Slot] = field(default_factory=list)
     has_stack: bool = False

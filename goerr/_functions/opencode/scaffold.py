@@ -204,6 +204,7 @@ class Writer:
         return [f"while True:\n{indented(steps, 1)}", *self._finish_with(rest)]
 
     def _finish_with(self, rest: list[str]) -> list[str]:
+        """Write what follows the inline calls. `rest` has the unwinder make those still pending."""
         finish = "return @result" if self._returns else "return"
         if self._boundary is not None:  # It may have converted a panic, whose traceback is here.
             finish = f"try: {finish}\nfinally: {self._forget()}"
@@ -226,6 +227,7 @@ class Writer:
         return f"if {slot.name} is not None:\n{indented(lines, 1)}"
 
     def _returns_after(self, slot: Slot) -> bool:
+        """Report whether the frame ends right after this call, so its slot need not be emptied."""
         return slot is self._layout.slots[0] and self._boundary is None
 
     def _return(self) -> str:

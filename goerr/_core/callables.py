@@ -26,8 +26,9 @@ def target_of(fn: object) -> object:
 
 
 def code_flags(fn: object) -> int:
-    target = target_of(fn)
-    return target.__code__.co_flags if type(target) is FunctionType else 0
+    if type(fn) is FunctionType or type(fn := target_of(fn)) is FunctionType:
+        return fn.__code__.co_flags
+    return 0
 
 
 def is_async(fn: object) -> bool:

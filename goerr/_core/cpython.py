@@ -235,8 +235,10 @@ def cancel_requests() -> int:
     """
     try:
         if _FINDS_TASKS_IN_C:
-            native = modules.get("_asyncio")
-            if native is None or (loop := native._get_running_loop()) is None:
+            if "_asyncio" not in modules:
+                return 0
+            native = modules["_asyncio"]
+            if (loop := native._get_running_loop()) is None:
                 return 0
             task = native.current_task(loop)
         else:

@@ -4,9 +4,8 @@ A plain function cannot leave its thread, so its scope is on that thread's `_def
 A generator or coroutine may resume in any goroutine, or never, so its scope is parked.
 """
 
-from functools import partial
 from sys import _getframe
-from types import FrameType
+from types import FrameType, MethodType
 from weakref import ref
 
 from goerr._core.exceptions import UsageError
@@ -17,6 +16,7 @@ from goerr._core.scope import Scope
 # Weakly, as nothing here may keep an abandoned generator alive. The key is the id of the
 # scope's frame, which the scope holds, and the entry goes when the scope ends or dies.
 parked: dict[int, ref[Scope]] = {}
+unpark = parked.pop
 
 _COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>")  # Frames of their own in 3.11.
 
@@ -24,7 +24,7 @@ _COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>")  # Frames of their o
 def park(scope: Scope) -> int:
     """Make `scope` that of its generator's or coroutine's frame, and return its key."""
     key = id(scope.frame)
-    parked[key] = ref(scope, partial(parked.pop, key))
+    parked[key] = ref(scope, MethodType(unpark, key))  # As `partial`, in half the time.
     return key
 
 

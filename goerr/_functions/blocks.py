@@ -91,20 +91,21 @@ class scope:
                 f"{frame.f_code.co_qualname} entered a scope that is already open. Make a "
                 "new one for each block: `with scope():`."
             )
-        flags = frame.f_code.co_flags
-        baseline = cancel_requests() if flags & CO_ASYNC else None
-        block = Scope(None, frame, self._boundary, baseline, awaits)
+        block = Scope(None, frame, self._boundary, None, awaits)
         block.is_block = True
         table: Any
         key: object
         entry: object
-        if flags & CO_SUSPENDABLE:
+        if (flags := frame.f_code.co_flags) & CO_SUSPENDABLE:
             table, key, entry = parked, id(frame), ref(block)
+            if flags & CO_ASYNC:
+                block.baseline = cancel_requests()
         else:
             table, key, entry = thread_g()._defer, frame, block
         if key in table:
             block.outer = table[key]
-        self._table, self._key, self._open, table[key] = table, key, block, entry
+        self._table, self._key = table, key
+        self._open, table[key] = block, entry
 
     def _end(self) -> None:
         block = self._open

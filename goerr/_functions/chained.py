@@ -24,7 +24,7 @@ from goerr._core.frames import (
     CO_SUSPENDABLE,
 )
 from goerr._core.g import thread_g
-from goerr._core.lookup import park, parked
+from goerr._core.lookup import park, parked, unpark
 from goerr._core.raising import hide_frame
 from goerr._core.scope import Boundary, Scope
 from goerr._functions.verbs import store_result
@@ -61,15 +61,14 @@ def _wrap_function(home: SimpleNamespace, boundary: Boundary | None) -> Callable
         scope, scopes, frame = new_scope(None, None, boundary), this_thread()._defer, getframe()
         try:
             scopes[frame] = scope
-            try:
-                scope.result = fn(*args, **kwargs)
-            finally:
-                del args, kwargs  # Tracebacks hold this frame, and would show them.
+            scope.result = fn(*args, **kwargs) if kwargs else fn(*args)
+            del args, kwargs  # Tracebacks hold this frame, and would show them.
             if scope.named is not None:
                 store(scope, scope.named)
             if scope.calls is not None:
                 unwind(scope, None)
         except anything as exception:
+            args = kwargs = None  # type: ignore[assignment]  # noqa: F841
             if unwind(scope, exception):
                 raise
         finally:
@@ -93,7 +92,7 @@ def _wrap_coroutine(
         __tracebackhide__ = True
         fn = home.__kwdefaults__["fn"]
         try:
-            body = fn(*args, **kwargs)
+            body = fn(*args, **kwargs) if kwargs else fn(*args)
         finally:
             del args, kwargs
         scope, key = new_scope(body.cr_frame, boundary, True)
@@ -132,7 +131,7 @@ def _wrap_generator(
         __tracebackhide__ = True
         fn = home.__kwdefaults__["fn"]
         try:
-            body = fn(*args, **kwargs)
+            body = fn(*args, **kwargs) if kwargs else fn(*args)
         finally:
             del args, kwargs
         scope, key = new_scope(body.gi_frame, boundary, False)
@@ -177,7 +176,7 @@ def _wrap_async_generator(
         __tracebackhide__ = True
         fn = home.__kwdefaults__["fn"]
         try:
-            body = fn(*args, **kwargs)
+            body = fn(*args, **kwargs) if kwargs else fn(*args)
         finally:
             del args, kwargs
         scope, key = new_scope(body.ag_frame, boundary, True)
@@ -237,7 +236,7 @@ def _finish(scope: Scope, key: int = 0) -> None:
         if scope.calls or scope.paused_call or scope.exception is not None:
             awaiting.unwind_leftovers(scope, sys.exception())
     finally:
-        parked.pop(key, None)
+        unpark(key, None)
 
 
 def _first_step(body: AsyncGenerator[object, object]) -> Awaitable[object]:

@@ -36,10 +36,17 @@ def raises(names: Names, node: ast.AST) -> bool:
         return isinstance(node, ast.Raise)
     callee = names.resolve(node.func)
     if not isinstance(callee, Def):
-        return callee in _NEVER_RETURN
+        return callee in _NEVER_RETURN or _is_named_for_leaving(node.func)
     if callee.returns:
         return last_name(callee.returns) in ("Never", "NoReturn")
     return isinstance(callee.body[-1], ast.Raise) and len(callee.body) == 1
+
+
+def _is_named_for_leaving(func: ast.expr) -> bool:
+    """Such as Flask's `abort`, unittest's `self.fail` and argparse's `parser.error`."""
+    if isinstance(func, ast.Attribute) and func.attr == "error":
+        return last_name(func.value).endswith("parser")
+    return last_name(func) in ("abort", "exit", "fail")
 
 
 def is_caught(node: ast.AST) -> bool:

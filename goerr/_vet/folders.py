@@ -25,11 +25,18 @@ class Folders:
                 self._listings[folder] = set()
         return self._listings[folder]
 
-    def up_to_the_top(self, folder: str) -> list[str]:
-        """The folder and those above it, up to the repository, or else to `pyproject.toml`."""
+    def up_to_the_repository(self, folder: str) -> list[str]:
+        """The folder and those above it. A submodule, whose `.git` is a file, does not end them."""
         above = [folder]
-        while (outer := os.path.dirname(above[-1])) != above[-1]:
-            above.append(outer)
+        while (outer := os.path.dirname(folder)) != folder:
+            if self.has(folder, os.path.join(".git", "")):
+                break
+            above.append(folder := outer)
+        return above
+
+    def _up_to_the_project(self, folder: str) -> list[str]:
+        """The same, but stop at a submodule, or else at the nearest `pyproject.toml`."""
+        above = self.up_to_the_repository(folder)
         for marker in (".git", "pyproject.toml"):
             for depth, candidate in enumerate(above, 1):
                 if self.has(candidate, marker):
@@ -39,7 +46,7 @@ class Folders:
     def import_roots(self, folder: str) -> tuple[str, ...]:
         """Where an absolute import in this folder is looked for, nearest first."""
         roots = []
-        candidates = self.up_to_the_top(folder)
+        candidates = self._up_to_the_project(folder)
         for candidate in candidates:
             if not self.has(candidate, "__init__.py"):
                 roots.append(candidate)

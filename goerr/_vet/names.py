@@ -15,9 +15,25 @@ from goerr._vet.imports import Ambiguous, Imports, Source
 from goerr._vet.meanings import Instance, Meaning
 from goerr._vet.modules import Module, Modules
 from goerr._vet.symbols import home_of, is_certain, latest_binding
-from goerr._vet.tree import Def, Function, Namespace, Tree, frame_of, owner, parent, returned_values
+from goerr._vet.tree import (
+    Def,
+    Function,
+    Namespace,
+    Tree,
+    frame_of,
+    last_name,
+    owner,
+    parent,
+    returned_values,
+)
 
 _ENTERS = ("goerr.enter", "goerr.enter_async")
+_KEEP_THE_CLASS = frozenset(
+    {
+        *("builtins.classmethod", "builtins.staticmethod", "goerr.gofunc", "goerr.raise_as"),
+        *("functools.cache", "functools.lru_cache"),
+    }
+)
 
 
 class Names:
@@ -181,13 +197,28 @@ class Names:
     def _class_of(self, meaning: Meaning) -> ast.ClassDef | str | None:
         if type(meaning) is Instance:
             return meaning.cls
-        if type(meaning) is ast.Await and self.applied(meaning.value) in _ENTERS:
-            meaning = meaning.value
-        if type(meaning) is not ast.Call:
+        call = meaning.value if type(meaning) is ast.Await else meaning
+        if type(call) is not ast.Call:
             return None
-        made_by = self.resolve(meaning.func)
-        cls = made_by if type(made_by) is str else self.classes.named_by(meaning.func)
-        return self._entered(meaning.args[0]) if cls in _ENTERS and meaning.args else cls
+        made_by, is_awaited = self.resolve(call.func), call is not meaning
+        if isinstance(made_by, Def):
+            is_async = isinstance(made_by, ast.AsyncFunctionDef)
+            return self._class_returned_by(made_by) if is_async == is_awaited else None
+        cls = made_by if type(made_by) is str else self.classes.named_by(call.func)
+        if cls in _ENTERS and call.args:
+            return self._entered(call.args[0])
+        return None if is_awaited else cls
+
+    def _class_returned_by(self, function: Def) -> ast.ClassDef | str | None:
+        """The class in its return annotation, unless a decorator may change the result."""
+        if not function.returns or not _KEEP_THE_CLASS.issuperset(
+            map(self.applied, function.decorator_list)
+        ):
+            return None
+        if last_name(function.returns) == "Self":
+            return class_around(function)
+        instance = self._declared(function.returns)
+        return instance.cls if instance else None
 
     def _entered(self, manager: ast.expr) -> ast.ClassDef | str | None:
         """The class of the `x` in `with manager as x`, if `x` is the manager itself."""

@@ -50,7 +50,7 @@ class SettingsByFolder:
         """The nearest table applies. One in an excluded folder is not even read."""
         if folder not in self._found:
             settings: Settings | None = Settings()
-            for step in reversed(self._folders.up_to_the_top(folder)):
+            for step in reversed(self._folders.up_to_the_repository(folder)):
                 if step not in self._found:
                     if settings is None or settings.matches(step):
                         settings = None

@@ -251,6 +251,11 @@ def last_name(node: ast.AST) -> str:
     return node.id if isinstance(node, ast.Name) else ""
 
 
+def as_arguments(call: ast.Call) -> str:
+    """Spell `f(x, y=1)` as `defer` and `go` take it: `f, x, y=1`."""
+    return ", ".join(map(ast.unparse, [call.func, *call.args, *call.keywords]))
+
+
 def returned_values(function: Function) -> list[ast.expr]:
     """What the function returns, other than a literal `None`."""
     if isinstance(function, ast.Lambda):

@@ -24,7 +24,10 @@ from goerr._vet.tree import (
 _TRANSACTION = re.compile(
     r"atomic|transaction(al)?|(in|with)_transaction|begin(_nested)?|savepoint|db_session"
 )
-_CONNECTION = re.compile(r"_?(db|conn|connection)")  # `with db:` commits or rolls back.
+# `with db:` commits or rolls back. `with conn:` does too, unless that is a socket or a pipe.
+_DATABASE = re.compile(r"_?db")
+_CONNECTION = re.compile(r"_?(conn|connection)")
+_DATABASE_METHODS = frozenset({"cursor", "execute", "executemany", "executescript"})
 _RETRY = re.compile(r"a?retry(ing|able)?|retry_(on|if)\w*|with_retr(y|ies)|on_exception|circuit")
 
 
@@ -59,9 +62,22 @@ def need_of_decorator(program: Program, decorator: ast.expr) -> Need | None:
 def is_transaction(names: Names, manager: ast.expr) -> bool:
     if _TRANSACTION.fullmatch(_final_name(names, names.callee(manager))):
         return True
-    return names.applied(manager) == "sqlite3.connect" or bool(
-        _CONNECTION.fullmatch(last_name(manager))
-    )
+    name = last_name(manager)
+    if names.applied(manager) == "sqlite3.connect" or _DATABASE.fullmatch(name):
+        return True
+    if not _CONNECTION.fullmatch(name):
+        return False
+    meaning = names.resolve(manager)
+    annotation = meaning.annotation if isinstance(meaning, ast.arg) else None
+    if annotation and names.qualified(annotation) == "sqlite3.Connection":
+        return True
+    return name in _used_as_databases(owner(manager))
+
+
+@once_per_file
+def _used_as_databases(function: Namespace) -> set[str]:
+    methods = (each for each in function.all(ast.Attribute) if each.attr in _DATABASE_METHODS)
+    return {last_name(method.value) for method in methods}
 
 
 def _final_name(names: Names, node: ast.AST) -> str:
@@ -87,10 +103,11 @@ def _need_of_function(program: Program, definition: Def) -> Need | None:
 
 
 def _need_of_class(program: Program, cls: ast.ClassDef) -> Need | None:
-    """A context manager that also decorates needs exceptions if its exit looks at them."""
+    """Judge it by its `__call__`, or if it is a context manager, by what its exit looks at."""
     leave = program.names.member(cls, "__exit__") or program.names.member(cls, "__aexit__")
     if not isinstance(leave, Def):
-        return None
+        decorate = program.names.member(cls, "__call__")
+        return _need_of_function(program, decorate) if isinstance(decorate, Def) else None
     parameters = [*leave.args.posonlyargs, *leave.args.args][1:]
     tests = [each.test for each in inside(leave).all(ast.If)]
     tested = {last_name(node) for test in tests for node in ast.walk(test)}

@@ -23,6 +23,7 @@ def in_coroutine(body):
         "item = ch.recv_async()  # GE004\ntotal += item",
         "a, b = ch.recv_async()  # GE004",
         "conn = enter_async(connect())  # GE004\nregister(lambda: conn.send)",
+        "conn = enter_async(connect())  # GE004\nconn.execute(query)\nawait migrate(conn)",
         "save()  # GE004",
         "value, err = catch_async(g)  # GE004",
     ],
@@ -42,6 +43,8 @@ def test_a_missing_await(body):
         "defer(lambda: ch.send_async(1))",
         "other.send_async(1)",
         "stepped = save()\nstepped.send(None)",
+        "pending = save()\nif late: pending.close()\nelse: await pending",
+        "item = ch.recv_async()\nitem = await item\nitem.show()",
     ],
 )
 def test_what_may_be_awaited(body):

@@ -71,6 +71,12 @@ def undoing():
 class Unit(contextlib.ContextDecorator):
     def __exit__(self, kind, *_):
         if kind: db.rollback()
+class Again:
+    def __call__(self, fn):
+        def wrapper():
+            try: return fn()
+            except OSError: return fn()
+        return wrapper
 
 def timed(fn):
     def wrapper():
@@ -87,17 +93,20 @@ def retry_pairs(fn):
 def retry(fn):
     jobs.append(fn)
     return fn
+class Retry:
+    def __call__(self, fn): return fn
 class Timer(contextlib.ContextDecorator):
     def __exit__(self, *_): report()
 """
 NEED_EXCEPTIONS = [
     *("transaction.atomic", "transaction.atomic(using='a')", "all_or_nothing", "db.atomic()"),
     *("tenacity.retry", "stamina.retry(on=OSError)", "backoff.on_exception(expo, OSError)"),
-    *("again(3)", "in_db", "undoing()", "Unit()"),
+    *("again(3)", "in_db", "undoing()", "Unit()", "Again()"),
 ]
 DO_NOT = [
     *("app.route('/')", "app.task(autoretry_for=[])", "property", "functools.cache", "unknown"),
     *("timed", "retry_pairs", "retry", "Timer()", "tenacity.retry(retry=retry_if_result(g))"),
+    "Retry()",
 ]
 
 

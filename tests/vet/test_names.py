@@ -153,3 +153,31 @@ def test_methods_are_found_through_self_the_class_and_instances():
             with Store() as entered:
                 entered.load()  # GE006
     """)
+
+
+def test_a_return_annotation_gives_the_class_of_a_result():
+    flags("""
+        from typing import Self
+        class Store:
+            @classmethod
+            def open(cls) -> Self: ...
+            def copy(self) -> "Store": ...
+            @boundary
+            def load(self): ...
+        @functools.cache
+        def shared() -> Store | None: ...
+        async def connect() -> Store: ...
+        @unknown
+        def wrapped() -> Store: ...
+        def unannotated(): return Store()
+        async def f():
+            store = shared()
+            store.load()  # GE006
+            Store.open().copy().load()  # GE006
+            (await connect()).load()  # GE006
+            connect().load()
+            (await shared()).load()
+            (await Store()).load()
+            wrapped().load()
+            unannotated().load()
+    """)

@@ -138,6 +138,7 @@ def test_a_local_handler_that_is_never_deferred():
         ("defer(recover)", "write defer(lambda: recover())"),
         ("defer(recover, KeyError)", "write defer(lambda: recover(KeyError))"),
         ("defer(lambda: impl())", "one call too deep to see a panic; write defer(impl)"),
+        ("defer(lambda: impl(job, loud=True))", "write defer(impl, job, loud=True)"),
     ],
 )
 def test_messages(statement, fix):

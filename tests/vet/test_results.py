@@ -63,6 +63,10 @@ def in_function(body):
         "with lock: value, err = load()\nuse(value)  # GE006\nreturn err",
         "a, err = load()\nb, err = catch(g, a)  # GE006\nreturn err",
         "a, err = load()\nb, err = load()  # GE006\nif err: return\nuse(a, b)",
+        "_, err = load()\nif err: return\n_, err = load()  # GE006",
+        "_, err = load()\n_, err = catch(g, err)  # GE006",
+        "result = load()\nmust(result)\nresult = load()  # GE006",
+        "while rows: _, err = catch(g, rows.pop())  # GE006\nreturn err",
     ],
 )
 def test_an_error_that_goes_unseen(body):
@@ -102,6 +106,12 @@ def test_an_error_that_goes_unseen(body):
         "try: _, err = load()\nexcept KeyError as e: err = e\nreturn err",
         "if catch(unknown): pass",
         "global err\n_, err = load()",
+        "for row in rows:\n  if row and err: return\n  _, err = load()",
+        "for row in rows:\n  log(result)\n  for _ in row: result = load()",
+        "later(lambda: log(err))\n_, err = load()",
+        "while value is None: value, err = load()\nreturn err",
+        "while self.value is None: self.value, err = load()\nreturn err",
+        "value, err = load()\nself.assertEqual(value, 1)\nself.assertIsNone(err)",
     ],
 )
 def test_an_error_that_is_seen_or_ignored_on_purpose(body):

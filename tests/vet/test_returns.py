@@ -108,6 +108,8 @@ def with_a_named_result(body, initial="0", mark=""):
         "while True:\n  n.value += 1\n  if a: break",
         "n.value = 1\ntry: return g()\nexcept KeyError: log()",
         "n.value += 1\nyield",
+        "n.value += 1\nlog.error('no')",
+        "match a:\n  case 1: n.value = 1",
     ],
 )
 def test_a_function_that_uses_its_named_result_can_reach_its_end(body):
@@ -127,6 +129,7 @@ def test_a_function_that_uses_its_named_result_can_reach_its_end(body):
         "def fail() -> NoReturn: ...\nfail()",
         "def fail(): raise Done\nfail()",
         "n.value = None",
+        *("abort(404)", "flask.abort(404)", "parser.error('no')", "self.fail()"),
     ],
 )
 def test_endings_that_are_right_for_a_named_result(ending):
@@ -161,6 +164,21 @@ def test_returning_none_once_the_named_result_is_in_use():
             return n.value
     """)
     assert "raises UsageError" in message(with_a_named_result("n.value += 1\nreturn"))
+
+
+def test_returning_none_around_a_match():
+    flags("""
+        @gofunc
+        def f():
+            n = named_result(0)
+            match command:
+                case "add": n.value += 1
+                case "skip": return None
+                case "stop":
+                    n.value = 2
+                    return None  # GE007
+            return None  # GE007
+    """)
 
 
 def returning(value, setup="enter(db.transaction())", mark=""):
@@ -238,4 +256,24 @@ def test_an_error_returned_from_a_transactions_own_block():
             with transaction.atomic():
                 transaction.set_rollback(True)
                 return 0, err
+    """)
+
+
+@pytest.mark.parametrize(
+    ("parameter", "work", "mark"),
+    [
+        ("conn", "conn.execute(query)", "  # GE009"),
+        ("conn: sqlite3.Connection", "insert(conn)", "  # GE009"),
+        ("conn", "conn.recv(100)", ""),
+        ("conn: socket.socket", "serve(conn)", ""),
+    ],
+)
+def test_only_a_connection_to_a_database_commits(parameter, work, mark):
+    (flags if mark else passes)(f"""
+        import socket, sqlite3
+        @boundary
+        def f({parameter}):
+            with conn:
+                {work}
+                return 0, err{mark}
     """)

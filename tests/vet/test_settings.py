@@ -78,6 +78,25 @@ def test_the_nearest_table_applies(vet):
     assert codes(vet(files)) == ["GE002", "GE001"]
 
 
+@pytest.mark.parametrize("marker", ["pyproject.toml", ".git"], ids=["package", "submodule"])
+@pytest.mark.parametrize("in_git", [True, False])
+def test_settings_reach_into_a_project_inside(vet, marker, in_git):
+    if not in_git:
+        Path(".git").rmdir()
+    files = {
+        **settings('exclude = ["skipped"]\nignore = ["GE001"]'),
+        **dict.fromkeys(["checked/a.py", "skipped/a.py"], TWO_MISTAKES),
+        **dict.fromkeys([f"checked/{marker}", f"skipped/{marker}"], ""),
+    }
+    for outcome in vet(files), vet({}, "checked/a.py", "skipped/a.py"):
+        assert (paths(outcome), codes(outcome)) == (["checked/a.py"], ["GE002"])
+
+
+def test_settings_do_not_reach_into_another_repository(vet):
+    files = {**settings("select = []"), "other/.git/HEAD": "", "other/a.py": TWO_MISTAKES}
+    assert codes(vet(files)) == ["GE001", "GE002"]
+
+
 def test_an_excluded_folder_is_read_only_for_imports(vet):
     files = {
         **settings("exclude = ['made']"),

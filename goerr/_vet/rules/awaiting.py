@@ -1,7 +1,9 @@
 """GE004 and GE015: what nothing awaits, and what blocks an event loop."""
 
 import ast
+from types import CoroutineType
 
+from goerr._vet.conditions import first_use
 from goerr._vet.program import Deferral, Problems, Program
 from goerr._vet.symbols import assigned_name, home_of, reads
 from goerr._vet.tree import (
@@ -60,11 +62,19 @@ def missing_await(program: Program) -> Problems:
     for call in [*calls, *program.unawaited_pairs]:
         target = assigned_name(call)
         if target:
-            may_be_awaited = _may_await_variable(owner(target), target.id, program)
+            may_be_awaited = not _takes_it_for_the_result(first_use(call)) and _may_await_variable(
+                owner(target), target.id, program
+            )
         else:
             may_be_awaited = _may_await(program, call)
         if isinstance(call, ast.Call) and not may_be_awaited:
             yield call, f"{ast.unparse(call.func)}() does nothing unless it is awaited; add `await`"
+
+
+def _takes_it_for_the_result(use: ast.Name | None) -> bool:
+    """Whether this use of a coroutine would fail, whatever becomes of it later."""
+    holder = parent(use) if use else None
+    return isinstance(holder, ast.Attribute) and not hasattr(CoroutineType, holder.attr)
 
 
 @once_per_file

@@ -9,6 +9,7 @@ from goerr._vet.tree import (
     Comprehension,
     Def,
     Function,
+    as_arguments,
     frame_of,
     is_generator,
     is_none,
@@ -38,8 +39,7 @@ def called_too_soon(program: Program) -> Problems:
         call = use.subject
         if isinstance(call, ast.Call) and _gives_no_callable(program, call):
             verb = ast.unparse(use.node.func) if isinstance(use.node, ast.Call) else use.name
-            callee = ast.unparse(call.func)
-            arguments = ", ".join(map(ast.unparse, [call.func, *call.args, *call.keywords]))
+            callee, arguments = ast.unparse(call.func), as_arguments(call)
             yield call, f"{callee}() is called now, not by {verb}; write {verb}({arguments})"
 
 

@@ -9,6 +9,7 @@ from goerr._vet.program import DEFERS, STARTS, Problems, Program
 from goerr._vet.tree import (
     Def,
     Function,
+    as_arguments,
     climb,
     frame_of,
     inside,
@@ -61,8 +62,7 @@ def recover_too_deep(program: Program) -> Problems:
             continue
         else:
             cause = "sees no panic in a direct call"
-        name = ast.unparse(call.func)
-        yield call, f"the recover() in {handler.name}() {cause}; write defer({name})"
+        yield call, f"the recover() in {handler.name}() {cause}; write defer({as_arguments(call)})"
 
 
 def recover_deferred_itself(program: Program) -> Problems:

@@ -19,6 +19,7 @@ from goerr._vet.symbols import (
 )
 from goerr._vet.tree import (
     Def,
+    Loop,
     Position,
     With,
     climb,
@@ -37,6 +38,7 @@ from goerr._vet.tree import (
 
 _EXPECT_AN_EXCEPTION = frozenset({"assertRaises", "assertRaisesRegex", "panics", "raises"})
 _CHECK_IT = "check its err, or wrap the call in must()"
+_LOOPS = frozenset(Loop.__args__)
 _END_OF_FILE = (2**63, 0)
 
 
@@ -70,8 +72,16 @@ def _is_dropped(pair: ast.expr) -> bool:
 
 
 def _is_never_read(name: ast.Name) -> bool:
+    """Whether nothing can read the variable once its statement has assigned to it."""
     home = home_of(owner(name), name.id)  # Other modules may read a global or a class variable.
-    return isinstance(home.node, Def) and not reads(home, name.id)
+    if not isinstance(home.node, Def):
+        return False
+    every = reads(home, name.id)
+    if every and is_shared(owner(name), name.id):
+        return False
+    # A loop brings the reads further up in it round to follow the assignment.
+    loops = [start(each) for each, _ in climb(name, home.node) if isinstance(each, Loop)]
+    return not every or start(every[-1]) < min(loops, default=end(statement_of(name)))
 
 
 def _may_hold_false(program: Program, pair: Pair) -> bool:
@@ -100,7 +110,7 @@ def _unchecked_error(
         yield mention, f"{err.id} is overwritten before it is checked; {_test_first(err)}"
     elif not is_checked_next and _is_never_read(err):
         yield err, f"{err.id} is never checked; test it, or name it _ to ignore it"
-    elif _is_lost_in_a_loop(assignment, err):
+    elif _is_lost_in_a_loop(assignment, value, err):
         yield err, f"the next turn of the loop overwrites {err.id}; check it inside the loop"
     elif value and mention and (read := _used_on_failure(program, value, mention, pair)):
         yield read, f"{value.id} is None here, as {err.id} is set; use it in the other branch"
@@ -157,13 +167,17 @@ def _first_use(
 
 
 def _is_harmless(read: ast.Name, frame: ast.AST) -> bool:
-    """Whether the read comes later, in a closure, or only asks whether there is a value."""
+    """Whether the read comes later, in a closure, asserts, or only asks if there is a value."""
     if frame_of(read) is not frame:
         return True
     holder = parent(read)
     if isinstance(holder, ast.Compare) and any(map(is_none, holder.comparators)):
         return True
-    return isinstance(statement_of(read), ast.Assert)
+    match statement_of(read):
+        case ast.Expr(value=ast.Call(func=func)):
+            return last_name(func).startswith("assert")  # As in unittest.
+        case statement:
+            return isinstance(statement, ast.Assert)
 
 
 def _overwrites(program: Program, assignment: ast.stmt, target: ast.Name) -> bool:
@@ -180,13 +194,17 @@ def _overwrites(program: Program, assignment: ast.stmt, target: ast.Name) -> boo
     return not is_shared(owner(target), target.id)
 
 
-def _is_lost_in_a_loop(assignment: ast.stmt, err: ast.Name) -> bool:
-    """Whether a `for` loop goes through all its items, and only the last error is ever read."""
-    by_kind = owner(err).by_kind
-    loop = innermost_loop(assignment) if ast.For in by_kind or ast.AsyncFor in by_kind else None
-    if not isinstance(loop, (ast.For, ast.AsyncFor)):
+def _is_lost_in_a_loop(assignment: ast.stmt, value: ast.Name | None, err: ast.Name) -> bool:
+    """Whether a loop goes on whatever the calls give, and only the last error is ever read."""
+    has_loops = not _LOOPS.isdisjoint(owner(err).by_kind)
+    loop = innermost_loop(assignment) if has_loops else None
+    if loop is None or _is_read_in(loop, err):
         return False
-    if any(map(is_read, mentions_between(err, start(loop), end(loop.body[-1])))):
+    # A loop that retries leaves on success. A `while` may tell that by the value.
+    if type(loop) is ast.While and (value is None or _is_read_in(loop, value)):
         return False
-    # A loop that retries leaves on success.
     return not any(run_by(loop, ast.Break, ast.Return)) and not is_shared(owner(err), err.id)
+
+
+def _is_read_in(loop: Loop, name: ast.Name) -> bool:
+    return any(map(is_read, mentions_between(name, start(loop), end(loop.body[-1]))))

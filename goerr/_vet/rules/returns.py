@@ -12,7 +12,7 @@ from goerr._vet.symbols import assigned_name, reads
 from goerr._vet.tree import (
     Def,
     block_of,
-    contains,
+    climb,
     end,
     frame_of,
     inside,
@@ -111,8 +111,9 @@ def _has_used(uses: list[ast.Attribute], starts_empty: bool, before: ast.Return 
 
 def _can_come_before(statement: ast.stmt, target: ast.Return | None) -> bool:
     """Whether control can get from the statement to a return, or to the end of the function."""
+    around_target = {each for each, _ in climb(target, frame_of(target))} if target else set()
     holder: ast.AST = statement
-    while not isinstance(holder, Def) and not (target and contains(holder, target)):
+    while not isinstance(holder, Def) and holder not in around_target:
         if isinstance(holder, ast.stmt):
             block = block_of(holder)
             if target and start(block[0]) <= start(target) < end(block[-1]):
@@ -120,7 +121,7 @@ def _can_come_before(statement: ast.stmt, target: ast.Return | None) -> bool:
             if isinstance(block[-1], (ast.Return, ast.Raise)):
                 return False
         holder = parent(holder)
-        if target and isinstance(holder, ast.If) and contains(holder, target):
+        if isinstance(holder, (ast.If, ast.Match)) and holder in around_target:
             return False  # They are in different branches.
     return True
 

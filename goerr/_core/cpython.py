@@ -21,7 +21,7 @@ from types import CodeType, FrameType, FunctionType, TracebackType
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 if TYPE_CHECKING:
-    from asyncio import AbstractEventLoop, Future
+    from asyncio import AbstractEventLoop, Future, Task
     from multiprocessing.process import BaseProcess
 
 F = TypeVar("F", bound=Callable[..., object])
@@ -255,6 +255,14 @@ def cancel_requests() -> int:
     except (AttributeError, RuntimeError):  # asyncio is half imported, or in another thread.
         return 0
     return 0 if task is None else task.cancelling()
+
+
+def must_cancel(task: Task[object]) -> bool:
+    """Report whether the running `task` holds a cancellation for its next await.
+
+    `cancelling()` counts such a request and those that it has delivered alike.
+    """
+    return bool(getattr(task, "_must_cancel", False))
 
 
 def is_future(kind: type) -> bool:

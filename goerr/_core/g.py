@@ -41,6 +41,7 @@ class G:
         "met_broken_channel",
         "open_groups",
         "origin",
+        "postponed_request",
         "waiting",
     )
 
@@ -57,6 +58,8 @@ class G:
         self.open_groups: list[Any] = []
         self.waiting: str | None = None  # "chan receive" or "chan send", while it waits there.
         self.met_broken_channel = False  # If so, its group lets its deferred calls finish.
+        # `Task.cancelling()` when a send that had succeeded put off a cancellation, or else 0.
+        self.postponed_request = 0
 
 
 # The goroutines that `go` and `Group` have started or queued and that have not ended, by handle.

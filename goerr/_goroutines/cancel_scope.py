@@ -9,10 +9,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from sys import _getframe
 from types import FrameType
-from typing import Protocol
+from typing import Protocol, TypeAlias
+from weakref import WeakValueDictionary
 
 from goerr._core.frames import CO_ASYNC_GENERATOR, CO_GENERATOR, is_internal, outward
 from goerr._core.g import G, current_g, thread_g
+from goerr._crash.stacks import own_frames
+
+Scopes: TypeAlias = "tuple[CancelScope, ...]"
 
 
 class Wakeable(Protocol):
@@ -23,11 +27,13 @@ class CancelScope:
     """The part of a group that its goroutines can see, as they see a `Context` in Go."""
 
     __slots__ = (
+        "__weakref__",
         "_generator",
         "_inner",
         "_stop_children",
         "blocks_thread",
         "cancelled",
+        "failures",
         "interrupted",
         "lineage",
         "parent",
@@ -37,9 +43,10 @@ class CancelScope:
     def __init__(self) -> None:
         self.cancelled = False
         self.interrupted = False  # An outer group or a signal cancelled it, not its own code.
+        self.failures: list[BaseException] = []  # The parent's too, in order of time.
         self.blocks_thread = False  # True for `with`, false for `async with`.
         self.parent: G | None = None  # The goroutine that runs the block, while it does.
-        self.lineage: tuple[CancelScope, ...] = ()  # The groups around this one, then itself.
+        self.lineage: Scopes = ()  # The groups around this one, then itself.
         self.waiters: set[Wakeable] = set()
         self._inner: set[CancelScope] = set()  # The groups open inside this one, at any depth.
         self._stop_children: Callable[[bool], None] | None = None
@@ -58,6 +65,8 @@ class CancelScope:
             if not outer.cancelled:
                 outer._inner.add(self)
         g.open_groups.append(self)
+        if self._generator is not None:
+            _in_generator[id(self._generator)] = self
 
     def close(self) -> None:
         """End the block, and let go of everything that leads back to it."""
@@ -65,6 +74,11 @@ class CancelScope:
             outer._inner.discard(self)
         if self.parent is not None and self in self.parent.open_groups:
             self.parent.open_groups.remove(self)
+        if (generator := self._generator) is not None:
+            _in_generator.pop(id(generator), None)
+            for outer in self.lineage[:-1]:
+                if outer._generator is generator:
+                    _in_generator[id(generator)] = outer
         self.lineage = ()
         self.parent = self._stop_children = self._generator = None
 
@@ -93,30 +107,39 @@ class CancelScope:
         if (stop_children := self._stop_children) is not None:
             stop_children(in_handler)
 
-    def _body_is_running(self) -> bool:
-        """Report whether the caller is inside the block, and not merely in the same goroutine.
 
-        A generator can yield from inside a block. The loop that consumes it is then outside.
-        """
-        return self._generator is None or self._generator in outward(_getframe(1))
+# A generator can yield from inside a block. The code that consumes it is then outside the block,
+# and any goroutine may resume it. So such a block is found by the generator's frame: this has
+# the innermost group of each, by the id of that frame, which the group holds.
+_in_generator: WeakValueDictionary[int, CancelScope] = WeakValueDictionary()
 
 
-def scopes_around(g: G) -> tuple[CancelScope, ...]:
+def scopes_around(g: G) -> Scopes:
     """Return the groups that the current goroutine, `g`, is inside: as a child or as the body."""
-    scopes: tuple[CancelScope, ...]
+    scopes = _scopes_of_goroutine(g)
+    for frame in outward(_getframe(1)) if _in_generator else ():
+        held = _in_generator.get(id(frame))
+        # An eager task starts on top of its creator's frames, but is not in its creator's block.
+        if held is not None and (held.blocks_thread or frame in own_frames()):
+            scopes += tuple(scope for scope in held.lineage if scope._generator is frame)
+    return scopes
+
+
+def _scopes_of_goroutine(g: G) -> Scopes:
+    scopes: Scopes
     if g.origin is not None and (group := g.origin.group) is not None:
         # A closed scope has no lineage. A child sees one if a second Ctrl-C ended the block.
         scopes = group.lineage or (group,)
     elif g.is_task:  # Its whole event loop may run in a child, or in the body of a `with`.
-        scopes = scopes_around(thread_g())
+        scopes = _scopes_of_goroutine(thread_g())
     else:
         scopes = ()
     if g.open_groups:
-        scopes += tuple(filter(CancelScope._body_is_running, g.open_groups.copy()))
+        scopes += tuple([scope for scope in g.open_groups.copy() if scope._generator is None])
     return scopes
 
 
-def finish_cancelling(scopes: tuple[CancelScope, ...]) -> None:
+def finish_cancelling(scopes: Scopes) -> None:
     """Bring `scopes` up to date before a wait inside them raises `CancelledError`.
 
     Another thread may be only half way through a `cancel`. And a group that opened after an

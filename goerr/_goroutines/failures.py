@@ -1,5 +1,7 @@
 """Turn all that went wrong in a `Group` into the one exception that leaves its block."""
 
+import itertools
+
 from goerr._core.carrying import record_for
 from goerr._core.exceptions import is_goexit
 from goerr._core.g import current_g
@@ -40,19 +42,19 @@ def panics_among(failures: list[BaseException]) -> list[Exception]:
 
 
 def cause_cut_short(
-    cancellation: BaseException, failures: list[BaseException]
+    cancellation: BaseException, failures_by_group: list[list[BaseException]]
 ) -> BaseException | None:
     """Return the error that broke a channel, if `cancellation` has taken its place.
 
-    Here the consumer's `ChanBroken` cancels the group while the producer is still awaiting
-    the exit of `connection`, so the producer ends with the cancellation and not with `error`:
+    Here the consumer's `ChanBroken` cancels the producer's group, or one around that, while the
+    producer still awaits the exit of `connection`. So it ends with the cancellation, not `error`:
 
         async with connection:
             with out:
                 raise error
     """
     replaced = set(map(id, history(cancellation.__context__)))
-    for failure in failures.copy() if replaced else ():
+    for failure in [*itertools.chain(*failures_by_group)] if replaced else ():
         broken = as_(failure, ChanBroken)
         if broken and isinstance(broken.__cause__, Exception) and id(broken.__cause__) in replaced:
             return broken.__cause__

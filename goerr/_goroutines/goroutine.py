@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeAlias
 
 from goerr._core.callables import code_flags, is_async, reject_uncallable
 from goerr._core.cancellation import is_asyncio_cancellation
+from goerr._core.cpython import must_cancel
 from goerr._core.exceptions import UsageError, is_goexit
 from goerr._core.frames import CO_COROUTINE, CO_SUSPENDABLE, caller_name, name_of
 from goerr._core.g import Origin, current_g, g_of
+from goerr._core.libraries import asyncio_task
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
@@ -94,6 +96,14 @@ def origin_of_caller(group: CancelScope | None, loop: AbstractEventLoop | None =
 def is_orderly_end(exception: BaseException) -> bool:
     """Report whether a goroutine that ends with `exception` has not failed."""
     return is_goexit(exception) or is_asyncio_cancellation(exception)
+
+
+def cancellation_is_due() -> bool:
+    """Report whether the current task has been cancelled, and will hear of it at its next await."""
+    task = asyncio_task()
+    if task is None:
+        return False
+    return must_cancel(task) or 0 < g_of(task).postponed_request <= task.cancelling()
 
 
 def cancellation() -> BaseException:

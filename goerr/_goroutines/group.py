@@ -15,8 +15,9 @@ from goerr._core.callables import is_async
 from goerr._core.cpython import guarded_from_entry
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import caller_name, name_of
-from goerr._core.g import Origin
+from goerr._core.g import Origin, current_g
 from goerr._core.libraries import asyncio_task
+from goerr._goroutines.cancel_scope import finish_cancelling, scopes_around
 from goerr._goroutines.goroutine import (
     Args,
     Function,
@@ -161,11 +162,12 @@ class Group:
     def check(self) -> None:
         """Raise `asyncio.CancelledError` if the group is cancelled. For threads."""
         if self._scope.cancelled:
+            finish_cancelling(scopes_around(current_g()))
             raise cancellation()
 
     def sleep(self, seconds: float) -> None:
         """As `time.sleep`, but raise `asyncio.CancelledError` as soon as `check` would."""
-        waiter = ThreadWaiter(None, seconds, self._scope)
+        waiter = ThreadWaiter(None, seconds, (self._scope,))
         try:
             while waiter.prepare():
                 waiter.wait()

@@ -6,13 +6,22 @@ that has been cancelled must never look as if it had ended.
 
 from __future__ import annotations
 
+import threading
 from collections import deque
-from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Iterator
-from typing import Any, Generic, Protocol, Self, TypeVar
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterable,
+    AsyncIterator,
+    Callable,
+    Iterable,
+    Iterator,
+)
+from typing import Any, Generic, NoReturn, Protocol, Self, TypeVar
 
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import caller_name
-from goerr._goroutines.cancel_scope import CancelScope
+from goerr._core.g import current_g
+from goerr._goroutines.cancel_scope import CancelScope, Scopes, scopes_around
 from goerr._goroutines.waiters import TaskWaiter, ThreadWaiter, Waiter
 
 T = TypeVar("T")
@@ -39,6 +48,15 @@ class Window(Generic[T]):
         self._size = size
         self._unstarted: list[object] = []  # An item whose child could not be started.
         self._is_input_over = False
+        self.reader = threading.Lock()  # Held by whoever is asking for the next result.
+
+    def scopes_that_stop_a_wait(self) -> Scopes:
+        """Return the map's group, and the caller's other groups that are not around that one.
+
+        Those that are pass their cancellation on, unless the map's group opened to clean up.
+        """
+        around = scopes_around(current_g())
+        return self.scope, *[scope for scope in around if scope not in self.scope.lineage]
 
     def wants_item(self) -> bool:
         if self._unstarted:
@@ -96,6 +114,15 @@ class SyncMap(Generic[T]):
         return self
 
     def __next__(self) -> T:
+        reader = self._window.reader
+        if not reader.acquire(False):
+            _reject_second_reader()
+        try:
+            return self._next_result()
+        finally:
+            reader.release()
+
+    def _next_result(self) -> T:
         window = self._window
         if self in self._unread:
             self._unread.discard(self)
@@ -114,7 +141,7 @@ class SyncMap(Generic[T]):
         return window.children.popleft().result()
 
     def _new_waiter(self) -> ThreadWaiter:
-        waiter = ThreadWaiter(None, None, self._window.scope)
+        waiter = ThreadWaiter(None, None, self._window.scopes_that_stop_a_wait())
         if waiter.would_stall_loop():
             raise UsageError(
                 f"Looping over group.map() in {caller_name()} would stop the event loop. "
@@ -133,6 +160,7 @@ class AsyncMap(Generic[T]):
         self._window = window
         self._items: Iterator[object] | AsyncIterator[object]
         self._items = aiter(items) if isinstance(items, AsyncIterable) else iter(items)
+        self._is_input_cut = False
         self._unread = unread
         unread.add(self)
 
@@ -140,20 +168,48 @@ class AsyncMap(Generic[T]):
         return self
 
     async def __anext__(self) -> T:
+        reader = self._window.reader
+        if not reader.acquire(False):
+            _reject_second_reader()
+        try:
+            return await self._next_result()
+        finally:
+            reader.release()
+
+    async def _next_result(self) -> T:
         window, items = self._window, self._items
         self._unread.discard(self)
         while window.wants_item():
             if isinstance(items, AsyncIterator):
-                window.add(await anext(items, _NO_MORE))
+                try:
+                    item = await anext(items, _NO_MORE)
+                except BaseException as raised:
+                    if isinstance(items, AsyncGenerator) and not isinstance(raised, Exception):
+                        self._is_input_cut = True
+                    raise
+                window.add(item)
             else:
                 window.add(next(items, _NO_MORE))
         if not window.is_ready():
-            waiter = TaskWaiter(None, None, window.scope)
+            waiter = TaskWaiter(None, None, window.scopes_that_stop_a_wait())
             try:
                 while window.must_wait(waiter):
                     await waiter.wait()
             finally:
                 waiter.close()
-        if not window.children:
-            raise StopAsyncIteration
-        return window.children.popleft().result()
+        if window.children:
+            return window.children.popleft().result()
+        if self._is_input_cut:
+            raise UsageError(
+                f"The map in {caller_name()} cannot go on: a timeout or a cancellation has ended "
+                "the async generator that gives its items. Put the timeout around the whole loop, "
+                "or send the items on a `Chan` and map over that."
+            )
+        raise StopAsyncIteration
+
+
+def _reject_second_reader() -> NoReturn:
+    raise UsageError(
+        f"The map in {caller_name()} is being read by another goroutine. Loop over it in one "
+        "goroutine, and send the results on a `Chan` for the others to share."
+    )

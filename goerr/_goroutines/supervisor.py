@@ -26,6 +26,7 @@ from goerr._goroutines.goroutine import (
     Function,
     Kwargs,
     cancellation,
+    cancellation_is_due,
     is_orderly_end,
     reject_coroutine,
 )
@@ -53,15 +54,15 @@ class Supervisor:
         self.scope = CancelScope()
         self.callbacks = Callbacks()
         self.on_error = on_error
-        self.failures: list[BaseException] = []  # The parent's too, in order of time.
+        self.failures = self.scope.failures
         self.parent_failure: BaseException | None = None  # The latest.
         self.outcome: BaseException | None = None  # What the block raises.
         self._report: OverdueReport | None = None
-        self._earlier_cancels = 0  # The parent task's, when the block began.
+        self._earlier_cancels = 0  # Those that had reached the parent task when the block began.
 
     def begin(self, stop_children: Callable[[bool], None], *, blocks_thread: bool) -> None:
         self.state = State.BODY
-        self._earlier_cancels = cancel_requests()
+        self._earlier_cancels = cancel_requests() - cancellation_is_due()
         self.scope.open(stop_children, blocks_thread=blocks_thread)
 
     # What the children report.
@@ -117,7 +118,8 @@ class Supervisor:
         try:
             self.on_error(cast(Exception, exception))  # No panic is an interrupt.
         except BaseException as failure:
-            self.fail(failure)
+            # If a cancellation has cut the handler short, nothing has dealt with the panic.
+            self.fail(exception if is_asyncio_cancellation(failure) else failure)
         finally:
             del exception  # The traceback of a failure holds this frame.
 
@@ -125,7 +127,7 @@ class Supervisor:
         """Return the panic that `interrupt` has cut short, if there is one."""
         if (lost := take_lost_panic(interrupt)) is not None:
             return lost.exception
-        return cause_cut_short(interrupt.exception, self.failures)
+        return cause_cut_short(interrupt.exception, [s.failures for s in self.scope.lineage])
 
     # What the parent reports, and gets.
 
@@ -164,7 +166,8 @@ class Supervisor:
 
     def forget(self) -> None:
         """Drop every exception, as its traceback leads back here."""
-        self.failures, self.parent_failure, self.outcome = [], None, None
+        self.failures = self.scope.failures = []
+        self.parent_failure = self.outcome = None
 
     def _would_hide_interruption(self, body: BaseException | None) -> bool:
         """Report whether the parent could carry on as if nothing had asked it to stop."""

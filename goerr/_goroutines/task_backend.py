@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import asyncio
 import sys
+from collections import deque
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from threading import get_ident
@@ -52,6 +53,8 @@ class TaskBackend:
         # The tasks that have begun and that we have yet to cancel, as an ordered set.
         self._uncancelled: dict[asyncio.Task[object], None] = {}
         self._cancelled_body = False
+        self._arriving: deque[Job] = deque()  # From other threads, and not yet counted in.
+        self._has_ended = False
         self._unfinished = 0
         self._all_done: asyncio.Future[None] | None = None
         self._timer: asyncio.TimerHandle | None = None
@@ -92,8 +95,13 @@ class TaskBackend:
     def start_thread(self, job: Job) -> bool:
         if get_ident() == self._thread:
             self._queue_job(job)
-        else:
-            self._call_soon(self._queue_job, job)
+            return True
+        self._arriving.append(job)  # First, so that `_wait` cannot miss it.
+        if self._has_ended:
+            with suppress(ValueError):  # `_wait` has seen it after all.
+                self._arriving.remove(job)
+                return False
+        self._call_soon(self._queue_arrivals)
         return True
 
     def wait_for_result(self, waiter: ThreadWaiter) -> None:
@@ -104,6 +112,11 @@ class TaskBackend:
 
     def job_ended(self, job: Job) -> None:
         self._call_soon(self._count_out, job)
+
+    def _queue_arrivals(self) -> None:
+        with suppress(IndexError):
+            while self._arriving:
+                self._queue_job(self._arriving.popleft())
 
     def _queue_job(self, job: Job) -> None:
         self.count_in(job)
@@ -229,9 +242,15 @@ class TaskBackend:
             del self.ended  # It makes a reference cycle.
 
     async def _wait(self) -> None:
-        while self._unfinished:
-            self._all_done = self.loop.create_future()
-            await self._all_done
+        while not self._has_ended:
+            self._queue_arrivals()
+            while self._unfinished:
+                self._all_done = self.loop.create_future()
+                await self._all_done
+            # Close first and look afterwards: another thread may be starting a job just now.
+            self._has_ended = True
+            if self._arriving:
+                self._has_ended = False
         if self._supervisor.scope.interrupted:
             # The parent's own cancellation is on its way. Let it land here, and not in one
             # of the parent's deferred awaits.

@@ -28,7 +28,7 @@ from goerr._core.exceptions import UsageError
 from goerr._core.frames import caller_name
 from goerr._core.g import G, current_g, g_of
 from goerr._core.libraries import trio_task
-from goerr._goroutines.cancel_scope import CancelScope, finish_cancelling, scopes_around
+from goerr._goroutines.cancel_scope import Scopes, finish_cancelling, scopes_around
 from goerr._goroutines.goroutine import SIGNAL_CHECK_SECONDS, cancellation
 
 if TYPE_CHECKING:
@@ -41,17 +41,17 @@ class Waiter:
     __slots__ = ("_deadline", "_prepared", "_reason", "_scopes", "g", "sent")
 
     def __init__(
-        self, g: G, reason: str | None, timeout: float | None, only: CancelScope | None
+        self, g: G, reason: str | None, timeout: float | None, scopes: Scopes | None
     ) -> None:
         """`reason` is what a stack dump shows for `g` while it waits.
 
-        The wait ends when `only` is cancelled or, given no scope, any group around `g`.
+        The wait ends when one of `scopes` is cancelled, which by default are those around `g`.
         """
         self.sent = False  # For a sender: its item has gone into the channel.
         self.g = g
         self._reason = reason
         self._deadline = None if timeout is None else monotonic() + timeout
-        self._scopes = scopes_around(g) if only is None else (only,)
+        self._scopes = scopes_around(g) if scopes is None else scopes
         self._prepared = False
 
     def wake(self, _: object = None) -> bool:
@@ -96,9 +96,9 @@ class ThreadWaiter(Waiter):
     __slots__ = ("_wakeups",)
 
     def __init__(
-        self, reason: str | None, timeout: float | None, only: CancelScope | None = None
+        self, reason: str | None, timeout: float | None, scopes: Scopes | None = None
     ) -> None:
-        Waiter.__init__(self, current_g(), reason, timeout, only)
+        Waiter.__init__(self, current_g(), reason, timeout, scopes)
         self._wakeups: queue.SimpleQueue[None] = queue.SimpleQueue()
 
     def wake(self, _: object = None) -> bool:
@@ -146,7 +146,7 @@ class TaskWaiter(Waiter):
     __slots__ = ("_future", "_loop", "_task", "_thread")
 
     def __init__(
-        self, reason: str | None, timeout: float | None, only: CancelScope | None = None
+        self, reason: str | None, timeout: float | None, scopes: Scopes | None = None
     ) -> None:
         loop = running_loop()
         if loop is None or (task := modules["asyncio.tasks"].current_task(loop)) is None:
@@ -154,7 +154,7 @@ class TaskWaiter(Waiter):
                 f"{caller_name()} can await a channel or a map only in an asyncio task. Elsewhere, "
                 "call `ch.send(x)`, `ch.recv()` or `group.map(fn, items)` from a thread."
             )
-        Waiter.__init__(self, g_of(task), reason, timeout, only)
+        Waiter.__init__(self, g_of(task), reason, timeout, scopes)
         self._loop = loop
         self._task: Task[object] = task
         self._thread = threading.get_ident()
@@ -207,8 +207,10 @@ class TaskWaiter(Waiter):
     def postpone(self, cancelled: BaseException) -> None:
         """Have the task cancelled at its next await instead, unless a timeout ends first."""
         task, requests, message = self._task, self._task.cancelling(), cancelled.args[:1]
+        self.g.postponed_request = requests
 
         def cancel_again() -> None:
+            self.g.postponed_request = 0
             if task.cancelling() >= requests and task.cancel(*message):
                 task.uncancel()  # It is the same request, and must be counted once.
 

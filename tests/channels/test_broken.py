@@ -403,7 +403,8 @@ def test_but_a_group_inside_that_cleanup_still_cancels_its_own_body(on_loop):
         on_loop(consume)
 
 
-def test_the_cause_is_raised_even_if_the_cancellation_cuts_a_plain_finally(on_loop):
+@pytest.mark.parametrize("depth", [0, 1, 2], ids="{} groups further in".format)
+def test_the_cause_is_raised_even_if_the_cancellation_cuts_a_plain_finally(on_loop, depth):
     async def produce(ch):
         try:
             with ch:
@@ -412,11 +413,17 @@ def test_the_cause_is_raised_even_if_the_cancellation_cuts_a_plain_finally(on_lo
         finally:
             await forever()
 
+    async def stage(ch, depth):
+        if depth == 0:
+            return await produce(ch)
+        async with Group() as inner:
+            inner.go(stage, ch, depth - 1)
+
     async def main():
         ch = Chan()
         async with Group() as group:
             group.go(consume_async, ch)
-            group.go(produce, ch)
+            group.go(stage, ch, depth)
 
     with pytest.raises(KeyError) as raised:
         on_loop(main)

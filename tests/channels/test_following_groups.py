@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import threading
 from asyncio import CancelledError
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, closing, contextmanager, suppress
 
 import pytest
@@ -307,3 +308,58 @@ def test_a_thousand_waiting_threads_and_tasks_all_end():
     asyncio.run(main())
     until(lambda: threading.active_count() <= before)
     assert waiting(ch, 0)()
+
+
+def test_a_generator_is_in_the_body_of_its_groups_whichever_thread_resumes_it():
+    def rows(ch):
+        with Group() as group:
+            with Group():
+                yield
+            yield group
+            ch.recv(PATIENCE)
+
+    feed = rows(ch := Chan())
+    _, group = next(feed), next(feed)
+    with ThreadPoolExecutor(1) as pool:
+        resumed = pool.submit(next, feed)
+        until(waiting(ch))
+        group.go(fail, KeyError())
+        assert type(resumed.exception(PATIENCE / 2)) is KeyError
+
+
+def test_and_whichever_task(on_loop):
+    async def rows(ch):
+        async with Group() as group:
+            yield group
+            await ch.recv_async()
+
+    async def step(feed):
+        return await anext(feed)
+
+    async def main():
+        feed = rows(ch := Chan())
+        group = await asyncio.create_task(step(feed))
+        resumed = asyncio.create_task(step(feed))
+        await until_async(waiting(ch))
+        group.go(fail_async, KeyError())
+        with pytest.raises(KeyError):
+            await resumed
+
+    on_loop(main)
+
+
+def test_a_task_that_a_generator_creates_is_not_in_its_block(on_loop):
+    async def rows(ch):
+        async with Group() as group:
+            receiver = asyncio.create_task(ch.recv_async())
+            group.cancel()
+            await turns()
+        yield receiver
+
+    async def main():
+        ch = Chan(1)
+        [receiver] = [each async for each in rows(ch)]
+        ch.send("item")
+        return await receiver
+
+    assert on_loop(main) == "item"

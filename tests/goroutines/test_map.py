@@ -11,7 +11,7 @@ from functools import partial
 import pytest
 
 from goerr import Chan, Group, UsageError, boundary, catch, catch_async, runtime
-from tests.channels.helpers import until
+from tests.channels.helpers import started, until, waiting
 from tests.goroutines.helpers import PATIENCE, forever, posix_only, turns
 from tests.support import fail
 from tests.support import path as path
@@ -303,3 +303,70 @@ def test_ctrl_c_anywhere_in_a_map_ends_the_block(program):
                 assert group.cancelled
         """)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_a_failure_in_an_inner_group_stops_a_wait_for_an_outer_groups_map():
+    release = threading.Event()
+    with Group(limit=2) as pool:
+        with pytest.raises(KeyError), Group() as stages:
+            stages.go(fail, KeyError())
+            next(pool.map(release.wait, [PATIENCE]))
+            pytest.fail("the wait went on")
+        release.set()
+
+
+def test_a_timeout_that_ends_the_input_generator_does_not_look_like_its_end(on_loop):
+    async def stalls():
+        yield 1
+        await forever()
+        yield 2
+
+    async def main():
+        async with Group(limit=2) as group:
+            results = group.map_async(double_async, stalls())
+            with pytest.raises(TimeoutError):
+                async with asyncio.timeout(0):
+                    await anext(results)
+            assert await anext(results) == 2
+            with pytest.raises(UsageError, match="Put the timeout around the whole loop"):
+                await anext(results)
+
+    on_loop(main)
+
+
+def test_a_map_over_a_channel_goes_on_after_a_timeout(on_loop):
+    async def main():
+        async with Group(limit=2) as group:
+            results = group.map_async(double_async, ch := Chan(1))
+            with pytest.raises(TimeoutError):
+                async with asyncio.timeout(0):
+                    await anext(results)
+            with ch:
+                ch.send(1)
+            return await collect(results)
+
+    assert on_loop(main) == [2]
+
+
+def test_a_second_reader_is_refused_and_the_first_loses_nothing():
+    with Group(limit=2) as pool, Group() as readers:
+        results = pool.map(double, ch := Chan())
+        first = readers.go(list, results)
+        until(waiting(ch))
+        with ch, pytest.raises(UsageError, match="send the results on a `Chan`"):
+            ch.send(1)
+            next(results)
+    assert first.result() == [2]
+
+
+def test_so_is_a_second_task(on_loop):
+    async def main():
+        async with Group(limit=2) as pool:
+            results = pool.map_async(double_async, ch := Chan(1))
+            first = await started(collect(results))
+            with ch, pytest.raises(UsageError, match="send the results on a `Chan`"):
+                ch.send(1)
+                await anext(results)
+            return await first
+
+    assert on_loop(main) == [2]

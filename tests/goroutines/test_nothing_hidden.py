@@ -8,9 +8,9 @@ from contextlib import aclosing, closing, suppress
 
 import pytest
 
-from goerr import Group, errors, go, goexit
+from goerr import Chan, Group, errors, go, goexit
 from goerr._goroutines import overdue
-from tests.channels.helpers import until, until_async
+from tests.channels.helpers import until, until_async, waiting
 from tests.goroutines.helpers import PATIENCE, fail_async, forever, posix_only, turns
 from tests.support import contexts, fail
 from tests.support import path as path
@@ -210,3 +210,53 @@ async def test_nothing_is_printed_for_a_failure_that_is_raised_in_time_or_for_a_
             group.go(fail_async, KeyError())
     assert all(timer.cancelled() for timer in asyncio.get_running_loop()._scheduled)
     assert report == []
+
+
+@pytest.mark.parametrize(
+    "stop",
+    [Group.check, lambda group: group.sleep(PATIENCE), lambda group: next(group.map(str, "a"))],
+    ids=["check", "sleep", "map"],
+)
+def test_a_late_group_does_not_succeed_if_the_outer_one_stops_its_child(stop):
+    with Group(limit=1) as outer:
+        outer.cancel()
+        with Group() as late:
+            late.go(stop, outer)
+        pytest.fail("the block ended as if its child had finished")
+    assert late.cancelled
+
+
+async def cancelled_by_itself(ch):
+    asyncio.current_task().cancel()
+
+
+async def cancelled_as_its_item_is_taken(ch):
+    task = asyncio.current_task()
+    asyncio.get_running_loop().call_soon(lambda: (ch.recv(timeout=0), task.cancel()))
+    await ch.send_async(1)
+
+
+@pytest.mark.parametrize("begin", [cancelled_by_itself, cancelled_as_its_item_is_taken])
+@pytest.mark.parametrize("fails", [True, False], ids=["a child fails", "cancel()"])
+def test_a_cancellation_that_was_due_before_the_block_is_not_swallowed(on_loop, begin, fails):
+    async def work():
+        await begin(Chan())
+        with suppress(ConnectionError):
+            async with Group() as group:
+                group.go(fail_async, ConnectionError()) if fails else group.cancel()
+                await forever()
+
+    async def main():
+        asyncio.get_running_loop().set_exception_handler(lambda *_: None)  # The hidden failure.
+        await asyncio.wait([task := asyncio.create_task(work())])
+        return task.cancelled()
+
+    assert on_loop(main)
+
+
+def test_a_panic_fails_the_group_if_a_cancellation_cuts_on_error_short():
+    problems = Chan()
+    with pytest.raises(KeyError), Group(on_error=problems.send) as group:
+        group.go(fail, KeyError())
+        until(waiting(problems))
+        group.cancel()

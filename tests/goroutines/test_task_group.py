@@ -3,7 +3,9 @@
 import asyncio
 import concurrent.futures
 import threading
+import time
 import traceback
+from contextlib import suppress
 
 import pytest
 
@@ -346,3 +348,36 @@ async def test_a_thread_cannot_start_a_task():
 def test_async_with_needs_asyncio():
     with pytest.raises(UsageError, match="needs asyncio"):
         finish(Group().__aenter__())
+
+
+def test_the_block_waits_for_a_job_that_another_thread_has_just_started(on_loop):
+    async def main():
+        ran = []
+        async with Group() as group:
+            starter = threading.Thread(target=group.go, args=(ran.append, "job"))
+            starter.start()
+            starter.join()  # The loop has had no turn in which to hear of the job.
+        return ran
+
+    assert on_loop(main) == ["job"]
+
+
+def test_a_job_that_races_with_the_end_of_the_block_either_runs_or_is_refused():
+    def start_jobs(group, started, ran):
+        with suppress(UsageError):
+            for number in range(20):
+                group.go(ran.append, number)
+                started.append(number)
+                time.sleep(0)
+
+    async def main():
+        for _ in range(50):
+            started, ran = [], []
+            async with Group() as group:
+                starter = threading.Thread(target=start_jobs, args=(group, started, ran))
+                starter.start()
+            by_the_end = sorted(ran)
+            starter.join()
+            assert by_the_end == started
+
+    asyncio.run(main())

@@ -175,14 +175,16 @@ def ended_without_a_value(frame: FrameType) -> bool:
     """Report whether a frame that returned `None` did so without computing it.
 
     That is by `return`, `return None` or reaching its end. `return x if ok else None` loads
-    a constant too, but from another place in the source than the `return` itself.
+    a constant too, but from another place in the source than the `return` itself. Under
+    `PYTHONNODEBUGRANGES` there are no columns to tell them apart, and the answer is no.
     """
     code, last = frame.f_code, frame.f_lasti // 2
     before, final = (opname[op] for op in code.co_code[::2][last - 1 : last + 1])
     if final == "RETURN_CONST":
         return True
-    places = list(code.co_positions())
-    return before in ("LOAD_CONST", "LOAD_COMMON_CONSTANT") and places[last - 1] == places[last]
+    loaded, returned = list(code.co_positions())[last - 1 : last + 1]
+    is_one_place = loaded == returned and None not in loaded
+    return before in ("LOAD_CONST", "LOAD_COMMON_CONSTANT") and is_one_place
 
 
 def has_await(code: CodeType) -> bool:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import sys
-from functools import partial
 from types import FrameType
 from typing import TYPE_CHECKING
+from weakref import ref
 
 from goerr._core.cancellation import (
     in_cancelled_scope,
@@ -79,9 +79,7 @@ def attach_aborted(record: PanicRecord, g: G) -> None:
         # A cancelled task ends in silence, and only those that goerr started are watched.
         task = asyncio_task()
         if task is not None and task not in running:
-            report = partial(_report, panic, record.requests)
-            task.add_done_callback(report)
-            task.get_loop().call_soon(_forget_if_used_up, task, record.requests, report)
+            _HiddenPanicReport(task, record, panic).arm()
     leave_on_traceback(record, g)
 
 
@@ -99,14 +97,33 @@ def hidden_panic(record: PanicRecord) -> PanicRecord | None:
     return record.pending_panic() or next(hidden, None)
 
 
-def _forget_if_used_up(task: Task[object], requests: int, report: partial[None]) -> None:
-    if task.cancelling() < requests:  # A timeout has ended the cancellation, and the panic.
-        task.remove_done_callback(report)
+class _HiddenPanicReport:
+    """Logs a panic if the cancellation that has cut its cleanup short goes on to end the task."""
 
+    def __init__(self, task: Task[object], cancellation: PanicRecord, panic: PanicRecord) -> None:
+        self._task = task
+        self._panic = panic
+        self._requests = cancellation.requests
+        # The record rides on the `CancelledError`, so it dies when an `except` has ended that.
+        self._cancellation: ref[PanicRecord] | None = ref(cancellation, self._withdraw)
 
-def _report(panic: PanicRecord, requests: int, task: Task[object]) -> None:
-    if task.cancelled() and task.cancelling() >= requests and not panic.recovered:
-        panic.recovered = True
-        message = "The task was cancelled during a panic, which nothing recovered"
-        context = {"message": message, "exception": panic.exception, "task": task}
-        task.get_loop().call_exception_handler(context)
+    def arm(self) -> None:
+        self._task.add_done_callback(self._report)
+        self._task.get_loop().call_soon(self._withdraw_if_used_up)
+
+    def _withdraw_if_used_up(self) -> None:
+        if self._task.cancelling() < self._requests:  # A timeout has ended the cancellation.
+            self._withdraw()
+
+    def _withdraw(self, _: object = None) -> None:
+        """Forget the panic. Once the task is done, the report is on its way all the same."""
+        self._task.remove_done_callback(self._report)
+        self._cancellation = None  # It makes a reference cycle.
+
+    def _report(self, task: Task[object]) -> None:
+        self._cancellation, panic = None, self._panic
+        if task.cancelled() and task.cancelling() >= self._requests and not panic.recovered:
+            panic.recovered = True
+            message = "The task was cancelled during a panic, which nothing recovered"
+            context = {"message": message, "exception": panic.exception, "task": task}
+            task.get_loop().call_exception_handler(context)

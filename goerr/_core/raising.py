@@ -10,6 +10,8 @@ from itertools import pairwise
 from types import FrameType, TracebackType
 from typing import NoReturn
 
+from goerr._core.frames import outward, owner_of
+
 _slots = vars(BaseException)
 set_cause: Callable[[BaseException, BaseException | None], None] = _slots["__cause__"].__set__
 set_context: Callable[[BaseException, BaseException | None], None] = _slots["__context__"].__set__
@@ -113,8 +115,21 @@ def link_contexts(exceptions: Iterable[BaseException]) -> None:
             # Keep the newest on top, and shared ancestors, such as an exception that
             # the caller is handling, at the bottom.
             ancestors = (at for at, known in enumerate(chain) if at and known is link)
-            at = next(ancestors, len(chain))
+            at = next(ancestors, None) or _first_of_a_caller(chain)
             chain[at:at] = missing
     for newer, older in pairwise([*chain, None]):
         assert newer is not None
         set_context(newer, older)
+
+
+def _first_of_a_caller(chain: list[BaseException]) -> int:
+    """Return where the errors begin that a caller is handling, which must stay as they are.
+
+    An interrupt does not count. Its place in a chain tells a group which Ctrl-C came first.
+    """
+    callers = set(outward(owner_of(sys._getframe()).f_back)) if len(chain) > 1 else set()
+    for at, link in enumerate(chain):
+        caught_in = link.__traceback__ and link.__traceback__.tb_frame
+        if at and isinstance(link, Exception) and caught_in in callers:
+            return at
+    return len(chain)

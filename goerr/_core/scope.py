@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable
 from enum import Enum
 from types import FrameType
-from typing import Protocol
+from typing import Protocol, TypeAlias
 from weakref import ref
 
 from goerr._core.calls import Call, CallStack, Site
@@ -25,6 +25,10 @@ class Boundary(Protocol):
 
     def convert(self, exception: Exception) -> BaseException | Failure:
         """Return the exception to raise instead, or else the scope's result."""
+
+
+# A failure that no longer unwinds the scope but that no exit has suppressed, and those before it.
+Stopped: TypeAlias = tuple[BaseException, "Stopped | None"]
 
 
 class _Unfinished(Enum):
@@ -81,7 +85,7 @@ class Scope(CallStack):
         self.record: PanicRecord | None = None
         # What later calls must still know once that has been recovered or suppressed.
         self.latest: BaseException | None = None  # The last `exception`, for `sys.exception()`.
-        self.stopped: BaseException | None = None  # The failure to show the exit of an `enter`.
+        self.stopped: Stopped | None = None  # The failures to show the exit of an `enter`.
         self.returned_error: BaseException | None = None  # The last error found in the result.
 
         # About the call that is running.

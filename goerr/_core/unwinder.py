@@ -164,8 +164,8 @@ def _in_light_of_failure(
         if error is scope.returned_error is None and issubclass(type(scope.result), ERROR_SHAPES):
             error = error_in(scope.result)
         if error is not None and error is not scope.returned_error:
-            scope.returned_error = scope.stopped = error
-        failure = scope.stopped
+            scope.returned_error, scope.stopped = error, (error, scope.stopped)
+        failure = scope.stopped[0] if scope.stopped else None
     if kind == ON_RAISE and scope.latest is None and scope.returned_error is None:
         return _skip, args
     if failure is None:
@@ -196,7 +196,9 @@ def take_result(scope: Scope, fn: object, kind: int, result: object) -> None:
             check_result(fn, result)
         elif scope.exception is None:
             if scope.stopped is not None and result:
-                scope.stopped = None
+                suppressed = scope.stopped[0]
+                while scope.stopped is not None and scope.stopped[0] is suppressed:
+                    scope.stopped = scope.stopped[1]
         elif result and not (scope.recovered and isinstance(scope.exception, Exception)):
             scope.recovered = False
             end_panic(scope)
@@ -257,7 +259,8 @@ def after_recover(scope: Scope) -> None:
     """End the panic, now that the call that recovered it has returned. An interrupt goes on."""
     scope.recovered = False
     if isinstance(scope.exception, Exception):
-        scope.stopped, scope.exception = scope.exception, None
+        scope.stopped = scope.exception, scope.stopped
+        scope.exception = None
         if scope.record is not None:
             end_panic(scope)
 

@@ -54,6 +54,7 @@ def chain(fn: FunctionType, boundary: Boundary | None) -> FunctionType:
 def _wrap_function(home: SimpleNamespace, boundary: Boundary | None) -> Callable[..., object]:
     new_scope, getframe, this_thread, store = Scope, sys._getframe, thread_g, store_result
     unwind, outcome, finish, anything = unwinder.unwind, unwinder.outcome, _finish, BaseException
+    refused_arguments = _refused_arguments
 
     def gofunc_wrapper(*args: object, **kwargs: object) -> object:
         __tracebackhide__ = True
@@ -69,6 +70,8 @@ def _wrap_function(home: SimpleNamespace, boundary: Boundary | None) -> Callable
                 unwind(scope, None)
         except anything as exception:
             args = kwargs = None  # type: ignore[assignment]  # noqa: F841
+            if boundary is not None and refused_arguments(scope, exception):
+                raise
             if unwind(scope, exception):
                 raise
         finally:
@@ -216,6 +219,13 @@ _WRAPPERS: dict[int, Callable[[SimpleNamespace, Boundary | None], Callable[..., 
     CO_GENERATOR: _wrap_generator,
     CO_ASYNC_GENERATOR: _wrap_async_generator,
 }
+
+
+def _refused_arguments(scope: Scope, exception: BaseException) -> bool:
+    """Report whether the body never began. That is the caller's error, which no boundary stops."""
+    if type(exception) is not TypeError or scope.frame is not None:
+        return False
+    return exception.__traceback__ is not None and exception.__traceback__.tb_next is None
 
 
 def _parked_scope(body: FrameType, boundary: Boundary | None, awaits: bool) -> tuple[Scope, int]:

@@ -302,3 +302,13 @@ def test_usage_errors_pass_every_edge(across_edge):
 def test_only_cannot_ask_for_usage_errors(under_boundary):
     with pytest.raises(UsageError, match="needs a message"):
         under_boundary(lambda: errors.new(None), only=UsageError)
+
+
+def test_wrong_arguments_are_the_callers_error_and_a_type_error_inside_is_a_failure():
+    @boundary
+    def size(thing):
+        return len(thing)
+
+    with pytest.raises(TypeError, match="missing 1 required"):
+        size()
+    assert type(size(None)[1]) is TypeError

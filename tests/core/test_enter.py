@@ -18,7 +18,7 @@ from goerr import (
     recover,
     scope,
 )
-from tests.core.forms import in_functions, in_scopes
+from tests.core.forms import in_all_with_a_result, in_functions, in_scopes
 from tests.support import contexts, fail
 
 
@@ -100,6 +100,57 @@ def test_suppressing_a_later_error_does_not_excuse_a_recovered_one(form):
 
     work()
     assert transaction.shown is error
+
+
+@in_scopes
+def test_nor_does_it_if_the_later_error_was_recovered_too(form):
+    transaction, error = Manager(), KeyError()
+
+    @form
+    def work():
+        enter(transaction)
+        enter(suppress(OSError))
+        defer(lambda: recover())
+        defer(fail, OSError())
+        defer(lambda: recover())
+        raise error
+
+    work()
+    assert transaction.shown is error
+
+
+@in_all_with_a_result
+def test_nor_does_it_excuse_a_returned_error(form):
+    transaction, error = Manager(), KeyError()
+
+    @form
+    def work():
+        enter(transaction)
+        enter(suppress(OSError))
+        defer(lambda: recover())
+        defer(fail, OSError())
+        enter(Manager())  # Its exit is the first to be shown the returned error.
+        return None, error
+
+    work()
+    assert transaction.shown is error
+
+
+@in_scopes
+def test_an_error_that_was_recovered_twice_is_suppressed_once(form):
+    transaction, error = Manager(), KeyError()
+
+    @form
+    def work():
+        enter(transaction)
+        enter(suppress(KeyError))
+        defer(lambda: recover())
+        defer(fail, error)
+        defer(lambda: recover())
+        raise error
+
+    work()
+    assert transaction.shown is None
 
 
 @in_scopes

@@ -1,8 +1,10 @@
 """Interrupts are seen but not stopped, and neither they nor a panic hide the other."""
 
 import asyncio
+import gc
 from contextlib import suppress
 from functools import partial
+from weakref import ref
 
 import pytest
 
@@ -223,6 +225,27 @@ class TestAPanicUnderACancellation:
         await asyncio.wait([asyncio.create_task(main())])
         await asyncio.sleep(0)
         assert type(contexts(errors[0])[-1]) is KeyError
+        assert logged == []
+
+    async def test_is_ended_and_freed_by_an_except_that_does_so(self, logged, interrupted):
+        async def main():
+            try:
+                await interrupted()
+            except asyncio.CancelledError as cancellation:
+                cancellation.__context__.marker = Custom()
+                markers.append(ref(cancellation.__context__.marker))
+            await forever()
+
+        markers, task = [], asyncio.create_task(main())
+        await asyncio.sleep(0)
+        task.cancel()
+        await asyncio.sleep(0)
+        await asyncio.sleep(0)  # A callback that looks for a timeout holds it for one more turn.
+        gc.collect()
+        assert [marker() for marker in markers] == [None]
+        task.cancel()  # A later cancellation has nothing to hide.
+        await asyncio.wait([task])
+        await asyncio.sleep(0)
         assert logged == []
 
 

@@ -3,7 +3,7 @@
 import gc
 import sys
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import product
 from traceback import walk_stack
 
@@ -169,6 +169,34 @@ class TestAtRecursionError:
         with pytest.raises(RecursionError) as caught:  # Holds the generators, unfinalized.
             nested(offset, start[form])
         assert held == [], caught
+
+    @pytest.mark.parametrize("in_a_loop", [False, True])
+    def test_they_also_run_if_the_deepest_frame_catches_the_error(self, offset, in_a_loop):
+        registered, ran = [], []
+
+        @gofunc
+        def converts():
+            defer(lambda: ran.append(0))
+            registered[:0] = [0]
+            try:
+                converts()
+            except RecursionError:
+                raise ValueError from None
+
+        @gofunc
+        def returns():
+            for _ in "1":
+                defer(lambda: ran.append(0))
+            registered[:0] = [0]
+            try:  # noqa: SIM105 (`suppress` needs a frame of its own.)
+                returns()
+            except RecursionError:
+                pass
+
+        with suppress(ValueError):
+            nested(offset, returns if in_a_loop else converts)
+        assert registered
+        assert ran in (registered, [*registered, 0])
 
     def test_no_handler_mistakes_it_for_a_success(self, offset):
         outcomes = []

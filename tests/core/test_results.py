@@ -16,7 +16,7 @@ from goerr import (
     recover,
 )
 from tests.core.forms import ASYNC_GENERATOR, in_all_with_a_result, in_functions
-from tests.support import finish
+from tests.support import contexts, fail, finish, run_program
 
 
 @in_all_with_a_result
@@ -232,3 +232,38 @@ def test_an_async_generator_has_no_other_way_to_end():
 
     work()
     assert seen == [None]
+
+
+@in_all_with_a_result
+def test_keeping_a_returned_error_leaves_the_callers_exception_alone(form):
+    returned, from_cleanup, callers = ValueError(), OSError(), KeyError()
+
+    @form
+    def work():
+        defer(fail, from_cleanup)
+        return None, returned
+
+    try:
+        raise callers
+    except KeyError:
+        with pytest.raises(OSError):
+            work()
+    assert contexts(from_cleanup) == [from_cleanup, returned, callers]
+
+
+def test_a_computed_none_is_stored_when_python_keeps_no_columns(tmp_path):
+    source = """
+        from goerr import gofunc, named_result
+
+        @gofunc
+        def count(ok):
+            n = named_result(0)
+            n.value += 1
+            return n.value if ok else None
+
+        print(count(False))
+    """
+    done = run_program(
+        tmp_path, source, PYTHONNODEBUGRANGES="1", PYTHONPYCACHEPREFIX=str(tmp_path / "cache")
+    )
+    assert done.stdout == "None\n", done.stderr

@@ -24,11 +24,15 @@ def has_room(frames: int = _ROOM) -> bool:
 
 
 def require_room() -> None:
-    """Raise `RecursionError` if the caller is too deep to call a Python function.
+    """Raise `RecursionError` if the caller is too deep for the unwinder to call a function.
 
     A recursive function does this after each `defer`. Otherwise its deepest frame could go
     on to take a resource, and then have no room to make the call that releases it.
     """
+    _stand_in_for_a_call()
+
+
+def _stand_in_for_a_call() -> None:
     callable(None)  # In 3.11 a built-in call takes a level too.
 
 

@@ -182,8 +182,8 @@ def ended_without_a_value(frame: FrameType) -> bool:
     before, final = (opname[op] for op in code.co_code[::2][last - 1 : last + 1])
     if final == "RETURN_CONST":
         return True
-    loaded, returned = list(code.co_positions())[last - 1 : last + 1]
-    is_one_place = loaded == returned and None not in loaded
+    places = list(code.co_positions())
+    is_one_place = places[last - 1] == places[last] and any(place[2] for place in places)
     return before in ("LOAD_CONST", "LOAD_COMMON_CONSTANT") and is_one_place
 
 

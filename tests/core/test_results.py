@@ -251,6 +251,19 @@ def test_keeping_a_returned_error_leaves_the_callers_exception_alone(form):
     assert contexts(from_cleanup) == [from_cleanup, returned, callers]
 
 
+def test_reaching_the_end_is_noticed_where_python_gives_that_no_position():
+    @gofunc
+    def count():
+        n = named_result(0)
+        try:
+            fail(KeyError())
+        except* KeyError:
+            n.value = -1
+
+    with pytest.raises(UsageError, match="without returning it"):
+        count()
+
+
 def test_a_computed_none_is_stored_when_python_keeps_no_columns(tmp_path):
     source = """
         from goerr import gofunc, named_result

@@ -69,7 +69,10 @@ class Decorators:
                 for made in returned
                 for result in (self._returned(made) if isinstance(made, Def) else [made])
             ]
-        return not (returned and all(isinstance(result, ast.arg) for result in returned))
+        return not _are_parameters(returned)
+
+    def hands_back_its_argument(self, function: Def) -> bool:
+        return _are_parameters(self._returned(function))
 
     def _work_out(self, function: Def) -> Decoration:
         names: list[str] = []
@@ -88,3 +91,7 @@ class Decorators:
     def _returned(self, function: Def) -> list[object]:
         returns = inside(function).all(ast.Return)
         return [self._names.resolve(statement.value or statement) for statement in returns]
+
+
+def _are_parameters(returned: list[object]) -> bool:
+    return bool(returned) and all(isinstance(result, ast.arg) for result in returned)

@@ -45,13 +45,16 @@ class Folders:
 
     def import_roots(self, folder: str) -> tuple[str, ...]:
         """Where an absolute import in this folder is looked for, nearest first."""
-        roots = []
+        roots: list[str] = []
         candidates = self._up_to_the_project(folder)
+        top = candidates[-1]
         for candidate in candidates:
             if not self.has(candidate, "__init__.py"):
                 roots.append(candidate)
                 if self.has(candidate, "src"):
                     roots.append(os.path.join(candidate, "src"))
-        if (top := candidates[-1]) not in roots:  # The top of the project is itself a package.
+            elif candidate != top:
+                roots.clear()  # The folders inside a package are packages too.
+        if top not in roots:  # The top of the project is itself a package.
             roots += [top, os.path.dirname(top)]
         return tuple(dict.fromkeys(roots))

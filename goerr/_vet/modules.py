@@ -62,12 +62,32 @@ class Modules:
             return dotted
         module = self._base(importer.path.rpartition(os.sep)[0] or os.sep, level)
         parts = dotted.split(".") if dotted else []
+        # Only an absolute import has several folders to look in.
+        while len(module.folders) > 1 and self._is_namesake(importer, module, parts[0]):
+            module = self._in_roots(module.folders[1:])
         for depth, part in enumerate(parts):
             child = self.child(module, part)
             if child is None:
                 return module.prefix + ".".join(parts[depth:])
             module = child
         return module
+
+    def _is_namesake(self, importer: Tree, roots: Module, name: str) -> bool:
+        """Whether the nearest file of this name is surely not the module that is imported.
+
+        A folder with no `__init__.py` may hold scripts, which import each other by bare names. It
+        may also be a namespace package, where `json.py` does not hide the standard module, nor
+        `app/app.py` the package `app`.
+        """
+        found = self.child(roots, name)
+        if found is None or found.file is None or found.folders:
+            return False
+        is_named_for_its_folder = os.path.basename(os.path.dirname(found.file)) == name
+        is_standard = name in sys.stdlib_module_names
+        return found.file == importer.path or is_standard or is_named_for_its_folder
+
+    def _in_roots(self, roots: tuple[str, ...]) -> Module:
+        return self._by_roots.setdefault(roots, Module("", None, roots))
 
     def _find_child(self, package: Module, name: str) -> Module | None:
         portions = []
@@ -95,8 +115,7 @@ class Modules:
                 init = os.path.join(package, "__init__.py")
                 base = Module(LOST, init if os.path.isfile(init) else None, (package,))
             else:
-                roots = self._folders.import_roots(folder)
-                base = self._by_roots.setdefault(roots, Module("", None, roots))
+                base = self._in_roots(self._folders.import_roots(folder))
             self._bases[key] = base
         return self._bases[key]
 

@@ -203,20 +203,20 @@ class Names:
         made_by, is_awaited = self.resolve(call.func), call is not meaning
         if isinstance(made_by, Def):
             is_async = isinstance(made_by, ast.AsyncFunctionDef)
-            return self._class_returned_by(made_by) if is_async == is_awaited else None
+            return self._class_returned_by(made_by, call) if is_async == is_awaited else None
         cls = made_by if type(made_by) is str else self.classes.named_by(call.func)
         if cls in _ENTERS and call.args:
             return self._entered(call.args[0])
         return None if is_awaited else cls
 
-    def _class_returned_by(self, function: Def) -> ast.ClassDef | str | None:
+    def _class_returned_by(self, function: Def, call: ast.Call) -> ast.ClassDef | str | None:
         """The class in its return annotation, unless a decorator may change the result."""
-        if not function.returns or not _KEEP_THE_CLASS.issuperset(
-            map(self.applied, function.decorator_list)
-        ):
+        decorators = map(self.applied, function.decorator_list)
+        if not function.returns or not _KEEP_THE_CLASS.issuperset(decorators):
             return None
-        if last_name(function.returns) == "Self":
-            return class_around(function)
+        if last_name(function.returns) == "Self" and isinstance(call.func, ast.Attribute):
+            receiver = self.resolve(call.func.value)
+            return receiver if isinstance(receiver, ast.ClassDef) else self._class_of(receiver)
         instance = self._declared(function.returns)
         return instance.cls if instance else None
 

@@ -44,6 +44,11 @@ class Use:
     scope: ast.AST | None = None  # For a verb, the `with` block or function that it binds to.
 
 
+def block_for(use: Use) -> str:
+    """Spell the block that would give this verb a scope. In a coroutine, its call may be async."""
+    return "`async with scope():`" if type(use.frame) is ast.AsyncFunctionDef else "`with scope():`"
+
+
 @dataclass(slots=True, eq=False)
 class Deferral:
     use: Use

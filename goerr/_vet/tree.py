@@ -251,6 +251,11 @@ def last_name(node: ast.AST) -> str:
     return node.id if isinstance(node, ast.Name) else ""
 
 
+def verb_for(block: ast.AST) -> str:
+    """The verb that enters a context manager as this `with` or `async with` does."""
+    return "await enter_async" if isinstance(block, ast.AsyncWith) else "enter"
+
+
 def as_arguments(call: ast.Call) -> str:
     """Spell `f(x, y=1)` as `defer` and `go` take it: `f, x, y=1`."""
     return ", ".join(map(ast.unparse, [call.func, *call.args, *call.keywords]))

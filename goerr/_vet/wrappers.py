@@ -107,7 +107,9 @@ def _need_of_class(program: Program, cls: ast.ClassDef) -> Need | None:
     leave = program.names.member(cls, "__exit__") or program.names.member(cls, "__aexit__")
     if not isinstance(leave, Def):
         decorate = program.names.member(cls, "__call__")
-        return _need_of_function(program, decorate) if isinstance(decorate, Def) else None
+        if not isinstance(decorate, Def) or program.decorators.hands_back_its_argument(decorate):
+            return None
+        return _need_of_function(program, decorate)
     parameters = [*leave.args.posonlyargs, *leave.args.args][1:]
     tests = [each.test for each in inside(leave).all(ast.If)]
     tested = {last_name(node) for test in tests for node in ast.walk(test)}

@@ -88,3 +88,14 @@ def test_a_channel_call_that_does_not(body):
 
 def test_the_message_spells_the_async_call():
     assert message(in_coroutine("ch.send(1)")).endswith("write `await ch.send_async(...)`")
+
+
+@pytest.mark.parametrize(
+    ("body", "fix"),
+    [
+        ("while True: await enter_async(db)", "put `async with scope():` inside the loop"),
+        ("async with files.open(a) as f: defer(f.flush)", "`f = await enter_async(...)` instead"),
+    ],
+)
+def test_advice_for_async_code_is_async(body, fix):
+    assert message(in_coroutine(body)).endswith(fix)

@@ -94,7 +94,12 @@ def retry(fn):
     jobs.append(fn)
     return fn
 class Retry:
-    def __call__(self, fn): return fn
+    def __call__(self, fn):
+        def guarded():
+            try: return fn()
+            except OSError: pass
+        jobs.append(guarded)
+        return fn
 class Timer(contextlib.ContextDecorator):
     def __exit__(self, *_): report()
 """

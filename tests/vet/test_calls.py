@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.vet.marked import flags, message, passes
+from tests.vet.marked import PRELUDE, check, flags, message, passes
 
 FUNCTIONS = """
 def work(x): print(x)
@@ -178,3 +178,19 @@ def test_what_is_not_a_deferred_setup(arguments):
 )
 def test_the_fix_depends_on_the_setup(setup, fix):
     assert message(f"{SETUPS}defer({setup}, lock)").endswith(fix)
+
+
+@pytest.mark.parametrize(
+    ("statement", "fix"),
+    [
+        ("catch(fetch(1))", "write await catch_async(fetch, 1)"),
+        ("await catch_async(fetch(1))", "write catch_async(fetch, 1)"),
+        ("defer(recover(KeyError))", "write defer(lambda: recover(KeyError))"),
+        ("go(asyncio.gather(a, b))", "await it in an async def, and pass that"),
+        ("defer(asyncio.gather(a, b))", "write defer(asyncio.gather, a, b)"),
+    ],
+)
+def test_the_fix_suits_what_was_called(statement, fix):
+    source = f"{PRELUDE}async def fetch(): ...\n@gofunc\nasync def f(): {statement}"
+    [finding] = [each for each in check(source) if each.code == "GE003"]
+    assert finding.message.endswith(fix)

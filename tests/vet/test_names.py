@@ -164,6 +164,8 @@ def test_a_return_annotation_gives_the_class_of_a_result():
             def copy(self) -> "Store": ...
             @boundary
             def load(self): ...
+        class Strict(Store):
+            def load(self): ...
         @functools.cache
         def shared() -> Store | None: ...
         async def connect() -> Store: ...
@@ -176,6 +178,7 @@ def test_a_return_annotation_gives_the_class_of_a_result():
             Store.open().copy().load()  # GE006
             (await connect()).load()  # GE006
             connect().load()
+            Strict.open().load()
             (await shared()).load()
             (await Store()).load()
             wrapped().load()

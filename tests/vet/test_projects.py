@@ -68,6 +68,28 @@ def test_tests_and_scripts_find_the_package_and_their_neighbours(project):
     )
 
 
+@pytest.mark.parametrize(
+    ("wrapper", "user", "others"),
+    [
+        ("app/utils/json.py", "app/utils/config.py", {}),
+        ("app/clients/redis.py", "app/clients/cache.py", {"app/__init__.py": ""}),
+        ("app/clients/redis.py", "app/main.py", {}),
+    ],
+    ids=["a standard module", "inside a package", "itself"],
+)
+def test_a_file_in_a_namespace_package_does_not_hide_its_namesake(project, wrapper, user, others):
+    name = Path(wrapper).stem
+    wraps = f"import goerr, {name}\n@goerr.boundary\ndef save(): return {name}.save()"
+    project({wrapper: wraps, user: f"import {name}\n{name}.save()", **others})
+
+
+@pytest.mark.parametrize(
+    "source", ["from app.db import save", "from app import db\nsave = db.save"]
+)
+def test_nor_does_it_hide_its_own_package(project, source):
+    project({"app/app.py": "", "app/db.py": REPO, "app/views.py": f"{source}\nsave()  # GE006"})
+
+
 def test_a_module_in_a_package_is_not_found_by_its_bare_name(project):
     project({"shop/__init__.py": "", "shop/repo.py": REPO, "shop/a.py": "import repo\nrepo.save()"})
 

@@ -189,6 +189,7 @@ def test_a_boundary_may_wrap_a_wrapper_unless_the_body_needs_its_scope():
     ("source", "fix"),
     [
         ("def save(): defer(g)", "put @gofunc on save(), or use `with scope():`"),
+        ("async def save(): await enter_async(db)", "or use `async with scope():`"),
         ("defer(g)", "put it inside `with scope():`"),
         ("named_result(0)", "in the body of a @gofunc function"),
         ("lambda: defer(g)", "outside the lambda"),

@@ -20,13 +20,11 @@ from goerr._vet.tree import (
 )
 
 _NEED_AWAIT = ("enter_async", "catch_async", "Chan.send_async", "Chan.recv_async")
-AWAITABLE_MAKERS = frozenset(
-    {
-        *("asyncio.sleep", "asyncio.to_thread", "asyncio.wait", "asyncio.wait_for"),
-        *("asyncio.gather", "asyncio.shield", "asyncio.wrap_future"),
-        *(f"goerr.{name}" for name in _NEED_AWAIT),
-    }
-)
+FUTURE_MAKERS = frozenset({"asyncio.gather", "asyncio.shield", "asyncio.wrap_future"})
+AWAITABLE_MAKERS = FUTURE_MAKERS | {
+    *("asyncio.sleep", "asyncio.to_thread", "asyncio.wait", "asyncio.wait_for"),
+    *(f"goerr.{name}" for name in _NEED_AWAIT),
+}
 _ASYNC_METHODS = frozenset({"aclose", "wait_closed"})
 _USES_THE_VALUE = (
     ast.Expr | ast.If | ast.While | ast.Assert | ast.For | ast.AugAssign | ast.BinOp | ast.UnaryOp

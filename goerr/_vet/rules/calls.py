@@ -3,8 +3,8 @@
 import ast
 
 from goerr._vet.decorators import MANAGER_DECORATORS
-from goerr._vet.program import DEFERS, STARTS, Problems, Program
-from goerr._vet.rules.awaiting import AWAITABLE_MAKERS
+from goerr._vet.program import DEFERS, STARTS, Problems, Program, Use
+from goerr._vet.rules.awaiting import AWAITABLE_MAKERS, FUTURE_MAKERS
 from goerr._vet.tree import (
     Comprehension,
     Def,
@@ -39,8 +39,19 @@ def called_too_soon(program: Program) -> Problems:
         call = use.subject
         if isinstance(call, ast.Call) and _gives_no_callable(program, call):
             verb = ast.unparse(use.node.func) if isinstance(use.node, ast.Call) else use.name
-            callee, arguments = ast.unparse(call.func), as_arguments(call)
-            yield call, f"{callee}() is called now, not by {verb}; write {verb}({arguments})"
+            problem = f"{ast.unparse(call.func)}() is called now, not by {verb}"
+            yield call, f"{problem}; {_pass_it_instead(program, use, verb, call)}"
+
+
+def _pass_it_instead(program: Program, use: Use, verb: str, call: ast.Call) -> str:
+    callee = program.names.resolve(call.func)
+    if callee == "goerr.recover":  # As a deferred call of its own, it would recover nothing.
+        return f"write {verb}(lambda: {ast.unparse(call)})"
+    if callee in FUTURE_MAKERS and use.name in ("go", "Group.go", "run"):
+        return "await it in an async def, and pass that"  # A plain function would get no loop.
+    if use.name == "catch" and (type(callee) is ast.AsyncFunctionDef or callee in AWAITABLE_MAKERS):
+        verb = "await catch_async"
+    return f"write {verb}({as_arguments(call)})"
 
 
 def _gives_no_callable(program: Program, call: ast.Call) -> bool:

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from goerr._vet.flow import has_break, is_caught, is_endless, is_in_body, raises
-from goerr._vet.program import Problems, Program, Use
+from goerr._vet.program import Problems, Program, Use, block_for
 from goerr._vet.symbols import bindings_of, home_of, is_read, mentions_between
 from goerr._vet.tree import (
     InlineComprehension,
@@ -48,7 +48,7 @@ def defer_in_endless_loop(program: Program) -> Problems:
     }
     for use in program.verbs if endless else ():
         if use.name != "named_result" and not endless.isdisjoint(_loops_that_repeat(use)):
-            fix = "put `with scope():` inside the loop"
+            fix = f"put {block_for(use)} inside the loop"
             yield use.node, f"{use.name}() piles up in an endless loop; {fix}"
 
 

@@ -24,6 +24,7 @@ from goerr._vet.tree import (
     parent,
     start,
     statement_of,
+    verb_for,
 )
 from goerr._vet.wrappers import is_transaction, rolls_back
 
@@ -154,7 +155,7 @@ def _missed_rollback(
             fix = "raise the error, or make the block a @gofunc function"
             return f"{use.name}() may not roll back; {fix}"
         if is_transaction(program.names, item.context_expr) and not rolls_back(inside(frame)):
-            verb = "await enter_async" if isinstance(block, ast.AsyncWith) else "enter"
+            verb = verb_for(block)
             return f"it commits; raise the error, or use {verb}({ast.unparse(item.context_expr)})"
     return None
 

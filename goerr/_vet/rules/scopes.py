@@ -4,7 +4,7 @@ import ast
 
 from goerr._vet.decorators import SCOPE_DECORATORS
 from goerr._vet.modules import LOST
-from goerr._vet.program import DEFERS, STARTS, Problems, Program
+from goerr._vet.program import DEFERS, STARTS, Problems, Program, block_for
 from goerr._vet.symbols import is_read
 from goerr._vet.tree import Def, Function, Namespace, inside, last_name, open_items, parent
 
@@ -27,7 +27,7 @@ def verb_without_scope(program: Program) -> Problems:
                 continue
         if isinstance(frame, Def):
             fix = f"put @gofunc on {frame.name}()"
-            fix += "" if needs_function else ", or use `with scope():`"
+            fix += "" if needs_function else f", or use {block_for(use)}"
         elif needs_function:
             fix = "call it in the body of a @gofunc function"
         elif isinstance(frame, ast.Lambda):

@@ -5,7 +5,7 @@ import re
 
 from goerr._vet.program import Deferral, Problems, Program
 from goerr._vet.symbols import bindings_of
-from goerr._vet.tree import Def, climb, frame_of, inside, last_name, open_items
+from goerr._vet.tree import Def, climb, frame_of, inside, last_name, open_items, parent, verb_for
 
 _CLOCK = re.compile(
     r"time\.(time|monotonic|perf_counter|process_time|thread_time)(_ns)?|timeit\.default_timer"
@@ -60,7 +60,7 @@ def used_after_its_block(program: Program) -> Problems:
                 continue
             is_used = any(_uses(each, resource) for each in _deferred_methods(program, deferral))
             if is_used and _closes(program, item.context_expr):
-                fix = f"open it with `{resource.id} = enter(...)` instead"
+                fix = f"open it with `{resource.id} = {verb_for(parent(item))}(...)` instead"
                 yield use.node, f"the with block closes {resource.id} before this call runs; {fix}"
 
 

@@ -1,5 +1,7 @@
 """What a callable is, seen through the wrappers that add no frame."""
 
+from collections.abc import AsyncGenerator
+from contextlib import suppress
 from functools import partial
 from types import CoroutineType, FunctionType, MethodType
 from typing import NoReturn
@@ -10,6 +12,23 @@ from goerr._core.frames import CO_COROUTINE, caller_name
 from goerr._core.results import BoundaryFailure, error_in
 
 GOFUNC_MARK = "__goerr__"  # The attribute that `@gofunc` and its kin put on a function.
+
+
+def _coroutine_types() -> frozenset[type]:
+    """Return the type of a coroutine, and those of an async generator's `asend` and `aclose`."""
+
+    async def generator() -> AsyncGenerator[None, None]:
+        yield
+
+    stream, kinds = generator(), {CoroutineType}
+    for step in stream.asend(None), stream.aclose():
+        kinds.add(type(step))  # type: ignore[arg-type]
+        with suppress(StopIteration):
+            step.send(None)
+    return frozenset(kinds)
+
+
+COROUTINE_TYPES = _coroutine_types()  # Quicker to test than `collections.abc.Coroutine`.
 
 
 def target_of(fn: object) -> object:

@@ -13,7 +13,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from opcode import opmap, opname
 from sys import modules
@@ -304,6 +304,16 @@ def resume_at_once(future: Future[None]) -> None:
 def run_atexit_handlers() -> None:
     """Python runs them only after it has waited for every thread, which a crash must not do."""
     atexit._run_exitfuncs()
+
+
+def call_as_a_worker_ends(fn: Callable[[], None]) -> None:
+    """Before 3.13, a forked child of `multiprocessing` runs no `atexit` handler, but it runs this.
+
+    So does every other process, before it waits for its threads.
+    """
+    if sys.version_info < (3, 13):
+        with suppress(RuntimeError):  # It is ending already.
+            threading._register_atexit(fn)  # type: ignore[attr-defined, unused-ignore]
 
 
 def handled_exceptions() -> dict[int, BaseException | None]:

@@ -10,6 +10,7 @@ from functools import cache
 from typing import NoReturn
 
 from goerr._core.cpython import (
+    call_as_a_worker_ends,
     close_process_pools,
     handled_exceptions,
     leave_event_loop,
@@ -116,6 +117,7 @@ def _wait_for_the_end() -> NoReturn:
 def guard_exit() -> None:
     """Make a normal exit mind the goroutines. The first `go` calls this."""
     atexit.register(_LastHandler().arm)
+    call_as_a_worker_ends(_let_a_forked_child_crash)
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=running.clear)
 
@@ -142,6 +144,13 @@ class _LastHandler:
             flush_everything()
         if _exits.setdefault(os.getpid(), None) is not None:
             _wait_for_the_end()
+
+
+def _let_a_forked_child_crash() -> None:
+    if in_forked_child():
+        if running:
+            _let_panics_finish()
+        _hold_other_threads()
 
 
 def _let_panics_finish() -> None:

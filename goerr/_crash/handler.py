@@ -9,6 +9,7 @@ from itertools import chain
 from types import FrameType, TracebackType
 from typing import NoReturn, Protocol, TypeAlias
 
+from goerr._core.callables import is_async
 from goerr._core.carrying import record_for
 from goerr._core.exceptions import UsageError, safe_text
 from goerr._core.frames import caller_name, is_internal
@@ -49,6 +50,11 @@ def set_crash_handler(handler: CrashHandler | None, /) -> CrashHandler | None:
             f"set_crash_handler() in {caller_name()} needs a function or None, but got "
             f"{type(handler).__qualname__}. Write `set_crash_handler(handler)`."
         )
+    if handler is not None and is_async(handler):
+        raise UsageError(
+            f"set_crash_handler() in {caller_name()} got an async function, which nothing would "
+            "await. Pass a plain one; it may hand the report to a task."
+        )
     previous, _handler = _handler, handler
     return previous
 
@@ -78,13 +84,16 @@ def goroutine_panicked(record: PanicRecord) -> None:
 
 
 def goroutine_exited(request: SystemExit) -> None:
-    """End the process as `sys.exit` does on the main thread."""
+    """End the process as `sys.exit` does on the main thread, but never hide a panic of `main`."""
     if tests := _test_run():
-        tests.add_crash(panic_report(PanicRecord(request, None)))
-    elif request.code is None or isinstance(request.code, int):
-        end_process(_as_c_int(request.code or 0), Report(str, ""), run_atexit=True)
+        return tests.add_crash(panic_report(PanicRecord(request, None)))
+    if request.code is None or isinstance(request.code, int):
+        status, report = _as_c_int(request.code or 0), Report(str, "")
     else:
-        end_process(1, Report(lambda: f"{safe_text(request.code)}\n", ""), run_atexit=True)
+        status, report = 1, Report(lambda: f"{safe_text(request.code)}\n", "")
+    if delayed := _delayed_panics.copy():
+        status, report = status or 2, report._replace(sections=other_panics(delayed))
+    end_process(status, report, run_atexit=True)
 
 
 def fails_running_test(exception: BaseException) -> bool:

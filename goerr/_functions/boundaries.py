@@ -6,15 +6,23 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Coroutine
-from types import CoroutineType
+from functools import wraps
+from types import CoroutineType, FunctionType
 from typing import Any, NamedTuple, Never, ParamSpec, Protocol, TypeAlias, TypeVar, cast, overload
 
 from goerr._core.call_results import is_awaitable
-from goerr._core.callables import code_flags, reject_uncallable, target_of
+from goerr._core.callables import COROUTINE_TYPES, code_flags, reject_uncallable, target_of
 from goerr._core.cpython import cancel_requests
 from goerr._core.endings import failure_of_lone_panic
 from goerr._core.exceptions import UsageError, error_tree, panic_value, safe_text
-from goerr._core.frames import CO_ASYNC_GENERATOR, CO_GENERATOR, caller_name, name_of
+from goerr._core.frames import (
+    CO_ASYNC_GENERATOR,
+    CO_COROUTINE,
+    CO_GENERATOR,
+    CO_SUSPENDABLE,
+    caller_name,
+    name_of,
+)
 from goerr._core.panics import panic
 from goerr._core.raising import set_cause
 from goerr._core.results import BoundaryFailure, Failure, as_pair
@@ -121,7 +129,7 @@ def boundary(fn: object = ..., /, *, only: Only = None) -> object:
                 f"@boundary cannot return a pair from {name_of(fn)}, which is a generator. "
                 "Use `@raise_as(YourError)`."
             )
-        return decorate(fn, to_pair, "boundary")
+        return decorate(_refusing_coroutines(fn, "boundary"), to_pair, "boundary")
 
     return decorator if fn is ... else decorator(fn)
 
@@ -144,7 +152,38 @@ class raise_as(scope):
         self._boundary = _ToException(_checked_only(only, "raise_as"), error_type)
 
     def __call__(self, fn: F, /) -> F:
-        return cast("F", decorate(fn, self._boundary, "raise_as(...)"))
+        name = "raise_as(...)"
+        return cast("F", decorate(_refusing_coroutines(fn, name), self._boundary, name))
+
+
+def _refusing_coroutines(fn: object, decorator: str) -> object:
+    """Guard a plain wrapper around an `async def`, whose coroutine would run past the boundary.
+
+    Only its result can tell, since such a wrapper may also run the coroutine itself.
+    """
+    if type(fn) is not FunctionType or not hasattr(fn, "__wrapped__"):
+        return fn
+    from inspect import unwrap  # Late, so that `import goerr` stays cheap.
+
+    if code_flags(fn) & CO_SUSPENDABLE or not code_flags(unwrap(fn)) & CO_COROUTINE:
+        return fn
+
+    @wraps(fn)
+    def checked(*args: object, **kwargs: object) -> object:
+        try:
+            result = fn(*args, **kwargs)
+        finally:
+            del args, kwargs  # The traceback holds this frame, and would show them.
+        if type(result) is CoroutineType:
+            result.close()
+            raise UsageError(
+                f"@{decorator} cannot see how {name_of(fn)} ends, since a decorator below it has "
+                f"hidden the `async def` in a plain function. Put `@{decorator}` on an `async def` "
+                "that awaits it."
+            )
+        return result
+
+    return checked
 
 
 def _checked_only(only: Only, verb: str) -> Only:
@@ -165,8 +204,8 @@ def catch(fn: Callable[P, T | Exception], /, *args: P.args, **kwargs: P.kwargs) 
         if not callable(fn):
             reject_uncallable("catch", fn)
         value: object = fn(*args, **kwargs)
-        if type(value) is CoroutineType:
-            value.close()
+        if type(value) in COROUTINE_TYPES:
+            value.close()  # type: ignore[attr-defined]
             raise UsageError(
                 f"catch() in {caller_name()} cannot wait for {name_of(target_of(fn))}, which is "
                 "async. Write `await catch_async(fn, arg)`."

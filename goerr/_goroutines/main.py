@@ -6,9 +6,10 @@ import time
 from collections.abc import Callable, Coroutine
 from functools import partial
 from signal import SIGINT, SIGTERM
-from types import CoroutineType
 from typing import TYPE_CHECKING, Any, NoReturn, ParamSpec, TypeVar, overload
 
+from goerr._core.callables import COROUTINE_TYPES
+from goerr._core.cancellation import is_asyncio_cancellation
 from goerr._core.carrying import record_for
 from goerr._core.cpython import guarded_in_loops, interrupt_trio, running_loop
 from goerr._core.exceptions import UsageError, is_goexit
@@ -54,8 +55,8 @@ def run(main: Any, /, *args: Any, **kwargs: Any) -> Any:
     goroutine = (_AsyncMain if is_async else _SyncMain)(partial(main, *args, **kwargs))
     del args, kwargs  # An error tracker would show a secret under these names.
     result = call_main(goroutine.start)
-    if not is_async and type(result) is CoroutineType:
-        reject_coroutine(main, result)
+    if not is_async and type(result) in COROUTINE_TYPES:
+        reject_coroutine(main, result)  # type: ignore[arg-type]
     return result
 
 
@@ -138,6 +139,13 @@ class _AsyncMain:
         loop = MainLoop()
         try:
             return loop.run(self._run())
+        except BaseException as interrupt:
+            # A cancellation that was due as `main` panicked ends its task all the same.
+            if self._panic is not None:
+                if self._signal is None and is_asyncio_cancellation(interrupt):
+                    return None
+                write_stderr(panic_report(self._panic))
+            raise
         finally:
             if self._panic is None:
                 loop.close()

@@ -15,6 +15,7 @@ from goerr._crash.handler import (
 )
 from goerr._goroutines.channel_errors import wraps_chan_broken
 from goerr._goroutines.goroutine import cancellation, is_orderly_end
+from goerr._goroutines.signals import is_signal
 
 if TYPE_CHECKING:
     from asyncio import Task
@@ -48,8 +49,9 @@ class Process:
             _show(exception)
 
     def task_failed(self, task: Task[object], exception: BaseException) -> None:
-        if isinstance(exception, KeyboardInterrupt):  # It stops the loop, and so reaches main.
-            return goroutine_failed(exception)
+        on_main_thread = threading.current_thread() is threading.main_thread()
+        if isinstance(exception, KeyboardInterrupt) or (is_signal(exception) and on_main_thread):
+            return goroutine_failed(exception)  # It stops the loop, and so reaches main.
         self.failed(exception)
         if isinstance(exception, SystemExit):
             # pytest has recorded the exit, so cancel this task instead of stopping its event loop.

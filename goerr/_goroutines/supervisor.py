@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from enum import Enum
 from threading import current_thread, main_thread
-from types import CoroutineType
 from typing import cast
 
-from goerr._core.callables import returned_error
+from goerr._core.callables import COROUTINE_TYPES, returned_error
 from goerr._core.cancellation import is_asyncio_cancellation
 from goerr._core.carrying import record_for
 from goerr._core.cpython import cancel_requests
@@ -93,7 +92,7 @@ class Supervisor:
         """Make a call that `on_cancel` was given."""
         try:
             result = fn(*args, **kwargs)
-            if type(result) is CoroutineType:
+            if type(result) in COROUTINE_TYPES:
                 reject_coroutine(fn, result)
             self.returned(fn, result)
         except BaseException as failure:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from contextvars import copy_context
 from functools import cache
 from threading import current_thread
-from types import CoroutineType
 from typing import TYPE_CHECKING, Any
 
+from goerr._core.callables import COROUTINE_TYPES
 from goerr._core.exceptions import is_goexit
 from goerr._core.g import Origin, become, running
 from goerr._core.raising import hide_frame
@@ -57,7 +57,7 @@ def run_job(job: Job, owner: Owner, thread: Any = None) -> None:
             result = job.context.run(job.fn, *job.args, **job.kwargs)
         else:
             result = job.context.run(job.fn, *job.args)
-        if type(result) is CoroutineType:
+        if type(result) in COROUTINE_TYPES:
             reject_coroutine(job.fn, result)
         if result is not None:
             owner.returned(job.fn, result)

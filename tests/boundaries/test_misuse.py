@@ -1,7 +1,7 @@
 """Misuse gets a `UsageError` that names the cause and shows the fix."""
 
 import re
-from functools import cache
+from functools import cache, wraps
 
 import pytest
 
@@ -22,6 +22,7 @@ async def coroutine():
     pass
 
 
+hidden = wraps(coroutine)(lambda: coroutine())
 ERR = KeyError("k")
 MISTAKES = [
     (lambda: boundary(generator), "generator, which is a generator", "@raise_as(YourError)"),
@@ -38,6 +39,9 @@ MISTAKES = [
     (lambda: raise_as(SystemExit), "got SystemExit", "@raise_as(YourError)"),
     (lambda: catch(coroutine), "coroutine, which is async", "await catch_async(fn, arg)"),
     (lambda: catch(lambda: coroutine()), "is async", "await catch_async(fn, arg)"),
+    (lambda: catch(async_generator().aclose), "aclose, which is async", "await catch_async("),
+    (lambda: boundary(hidden)(), "@boundary cannot see how coroutine", "on an `async def`"),
+    (lambda: raise_as(OSError)(hidden)(), "@raise_as(...) cannot see", "on an `async def`"),
     (lambda: catch(int("1")), "got int", "catch(fn, arg)"),
     (lambda: finish(catch_async(coroutine())), "got coroutine", "catch_async(fn, arg)"),
     (lambda: must(7), "got int", "must(catch(f))"),
@@ -64,3 +68,7 @@ MISTAKES = [
 def test_the_error_names_the_cause_and_shows_the_fix(mistake, cause, fix):
     with pytest.raises(UsageError, match=f"{re.escape(cause)}.*{re.escape(fix)}"):
         mistake()
+
+
+def test_a_plain_wrapper_that_runs_the_coroutine_itself_is_no_mistake():
+    assert boundary(wraps(coroutine)(lambda: finish(coroutine())))() == (None, None)

@@ -445,3 +445,44 @@ def test_import_loads_nothing_heavy_and_changes_no_global_state():
         print(state() == before, heavy & (set(sys.modules) - loaded))
         """
     assert python("-c", source).stdout == "True set()\n"
+
+
+@pytest.mark.parametrize(("code", "status"), [(0, 2), (7, 7)])
+def test_a_goroutine_that_exits_as_it_is_cancelled_does_not_hide_mains_panic(program, code, status):
+    done = program(f"""
+        @gofunc
+        async def watcher():
+            defer(sys.exit, {code})
+            await forever()
+
+        async def main():
+            go(watcher)
+            await asyncio.sleep(0)
+            panic("boom")
+
+        run(main)
+        """)
+    assert (done.returncode, done.stderr.count("main had failed: boom\n")) == (status, 1)
+
+
+@posix_only
+def test_a_goroutine_that_is_unwinding_crashes_a_forked_worker_that_is_just_ending(program):
+    done = program("""
+        import multiprocessing
+
+        @gofunc
+        def fails(unwinding):
+            defer(time.sleep, 0.1)
+            defer(unwinding.set)
+            panic("boom")
+
+        def work():
+            go(fails, unwinding := threading.Event())
+            unwinding.wait()
+
+        worker = multiprocessing.get_context("fork").Process(target=work)
+        worker.start()
+        worker.join()
+        say(worker.exitcode)
+        """)
+    assert (done.said, done.stderr.count("panic: boom\n")) == (["2"], 1)

@@ -7,6 +7,7 @@ import functools
 import gc
 import inspect
 import signal
+import sys
 import threading
 import weakref
 from unittest import mock
@@ -293,3 +294,29 @@ def test_a_crash_handler_must_be_callable():
 
 def test_a_panic_value_reaches_the_handle_as_a_panic(crashes):
     assert go(panic, 7).exception(PATIENCE).value == 7
+
+
+def test_an_async_crash_handler_is_refused():
+    async def handler(exception, report):
+        pass
+
+    with pytest.raises(UsageError, match="Pass a plain one"):
+        set_crash_handler(handler)
+    assert set_crash_handler(None) is None
+
+
+def test_the_aclose_of_an_async_generator_counts_as_a_coroutine(crashes):
+    async def rows():
+        yield
+
+    assert type(go(rows().aclose).exception(PATIENCE)) is UsageError
+
+
+def test_run_raises_a_panic_of_a_main_that_was_about_to_be_cancelled(monkeypatch):
+    async def main():
+        asyncio.current_task().cancel()
+        raise KeyError
+
+    monkeypatch.setattr(sys, "excepthook", sys.excepthook)  # `run` wraps it.
+    with pytest.raises(KeyError):
+        run(main)

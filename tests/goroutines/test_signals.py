@@ -345,3 +345,37 @@ def test_a_signal_that_lands_on_another_thread_reaches_an_idle_async_main(progra
         run(main)
         """)
     assert (done.returncode, done.said) == (143, ["woken early: True"])
+
+
+@both_signals
+def test_a_panic_that_follows_a_signal_before_the_next_await_is_printed(program, name, status):
+    done = program(f"""
+        async def main():
+            signal.raise_signal(signal.{name})
+            panic("commit failed")
+
+        run(main)
+        """)
+    assert (done.returncode, done.stderr.count("panic: commit failed\n")) == (status, 1)
+
+
+@both_signals
+def test_a_signal_that_lands_in_a_go_task_unwinds_a_sync_main(program, name, status):
+    done = program(f"""
+        async def busy():
+            signal.raise_signal(signal.{name})
+
+        @gofunc
+        async def serve():
+            defer(say, "serve")
+            go(busy)
+            await forever()
+
+        @gofunc
+        def main():
+            defer(say, "main")
+            asyncio.run(serve())
+
+        run(main)
+        """)
+    assert (done.returncode, done.said) == (status, ["serve", "main"]), done.stderr

@@ -163,6 +163,7 @@ def _maker(defaults: int, cells: int) -> CodeType:
 
 _RAISE = opmap["RAISE_VARARGS"]
 _LOAD_METHOD = opmap["LOAD_ATTR" if sys.version_info >= (3, 12) else "LOAD_METHOD"]
+_AFTER_AWAIT = 3  # The low bits of the argument of `RESUME`.
 _METHOD_BIT = sys.version_info >= (3, 12)
 
 
@@ -185,6 +186,13 @@ def ended_without_a_value(frame: FrameType) -> bool:
     places = list(code.co_positions())
     is_one_place = places[last - 1] == places[last] and any(place[2] for place in places)
     return before in ("LOAD_CONST", "LOAD_COMMON_CONSTANT") and is_one_place
+
+
+def is_in_an_await(frame: FrameType) -> bool:
+    """Report whether the frame of an async generator has stopped at an `await`, and no `yield`."""
+    raw, at = frame.f_code.co_code, frame.f_lasti
+    at += 2 * (raw[at] == opmap["YIELD_VALUE"])
+    return raw[at] == opmap["RESUME"] and raw[at + 1] & _AFTER_AWAIT == _AFTER_AWAIT
 
 
 def has_await(code: CodeType) -> bool:
@@ -290,11 +298,14 @@ def resume_at_once(future: Future[None]) -> None:
     `set_result` alone leaves the task for the loop's next turn. The poll in between releases
     the GIL, which takes long to get back from a busy thread. No public call lists callbacks.
     """
-    callbacks = [*(future._callbacks or ())]
-    for callback, _ in callbacks:
-        future.remove_done_callback(callback)
-    future.set_result(None)
-    for callback, context in callbacks:
+    # A signal handler may cancel the future at any point. That schedules the callbacks which it
+    # still has, and leaves the others to us.
+    taken = [pair for pair in [*(future._callbacks or ())] if future.remove_done_callback(pair[0])]
+    try:
+        future.set_result(None)
+    except modules["asyncio"].InvalidStateError:
+        pass
+    for callback, context in taken:
         context.run(callback, future)
 
 

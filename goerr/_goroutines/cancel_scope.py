@@ -12,6 +12,7 @@ from types import FrameType
 from typing import Protocol, TypeAlias
 from weakref import WeakValueDictionary
 
+from goerr._core.cpython import is_in_an_await
 from goerr._core.frames import CO_ASYNC_GENERATOR, CO_GENERATOR, is_internal, outward
 from goerr._core.g import G, current_g, thread_g
 from goerr._crash.stacks import own_frames
@@ -107,6 +108,15 @@ class CancelScope:
         if (stop_children := self._stop_children) is not None:
             stop_children(in_handler)
 
+    def _surrounds_its_parent(self) -> bool:
+        """Report whether the goroutine that opened the block is in it, whatever its stack shows.
+
+        Before 3.14, a generator's frame is not on the stack while a cancellation is thrown through
+        it into another generator, whose cleanup may wait on a channel.
+        """
+        generator = self._generator
+        return generator is None or (self.cancelled and is_in_an_await(generator))
+
 
 # A generator can yield from inside a block. The code that consumes it is then outside the block,
 # and any goroutine may resume it. So such a block is found by the generator's frame: this has
@@ -135,7 +145,7 @@ def _scopes_of_goroutine(g: G) -> Scopes:
     else:
         scopes = ()
     if g.open_groups:
-        scopes += tuple([scope for scope in g.open_groups.copy() if scope._generator is None])
+        scopes += tuple(filter(CancelScope._surrounds_its_parent, g.open_groups.copy()))
     return scopes
 
 

@@ -13,6 +13,7 @@ from collections.abc import (
     AsyncIterable,
     AsyncIterator,
     Callable,
+    Generator,
     Iterable,
     Iterator,
 )
@@ -48,6 +49,7 @@ class Window(Generic[T]):
         self._size = size
         self._unstarted: list[object] = []  # An item whose child could not be started.
         self._is_input_over = False
+        self._is_input_cut = False
         self.reader = threading.Lock()  # Held by whoever is asking for the next result.
 
     def scopes_that_stop_a_wait(self) -> Scopes:
@@ -73,6 +75,28 @@ class Window(Generic[T]):
         except Exception:  # The block has ended, or no thread is left. Never skip the item.
             self._unstarted.append(item)
             raise
+
+    def add_next(self, items: Iterator[object]) -> None:
+        try:
+            self.add(next(items, _NO_MORE))
+        except BaseException as raised:
+            self.note_interrupt(items, raised)
+            raise
+
+    def note_interrupt(self, items: object, raised: BaseException) -> None:
+        """An interrupt that leaves a generator ends it, which must not pass for its true end."""
+        if isinstance(items, Generator | AsyncGenerator) and not isinstance(raised, Exception):
+            self._is_input_cut = True
+
+    def is_at_its_end(self) -> bool:
+        """Report whether every result has been given. Ask only once the window is ready."""
+        if not self.children and self._is_input_cut:
+            raise UsageError(
+                f"The map in {caller_name()} cannot go on: a timeout, a cancellation or Ctrl-C has "
+                "ended the generator that gives its items. Put the timeout around the whole loop, "
+                "or send the items on a `Chan` and map over that."
+            )
+        return not self.children
 
     def is_ready(self) -> bool:
         """Report whether the next result, or the end, can be given now."""
@@ -128,7 +152,7 @@ class SyncMap(Generic[T]):
             self._unread.discard(self)
             self._new_waiter()  # Refuse a loop's thread at once, and not only when a call is slow.
         while window.wants_item():
-            window.add(next(self._items, _NO_MORE))
+            window.add_next(self._items)
         if not window.is_ready():
             waiter = self._new_waiter()
             try:
@@ -136,7 +160,7 @@ class SyncMap(Generic[T]):
                     self._wait(waiter)
             finally:
                 waiter.close()
-        if not window.children:
+        if window.is_at_its_end():
             raise StopIteration
         return window.children.popleft().result()
 
@@ -160,7 +184,6 @@ class AsyncMap(Generic[T]):
         self._window = window
         self._items: Iterator[object] | AsyncIterator[object]
         self._items = aiter(items) if isinstance(items, AsyncIterable) else iter(items)
-        self._is_input_cut = False
         self._unread = unread
         unread.add(self)
 
@@ -182,14 +205,12 @@ class AsyncMap(Generic[T]):
         while window.wants_item():
             if isinstance(items, AsyncIterator):
                 try:
-                    item = await anext(items, _NO_MORE)
+                    window.add(await anext(items, _NO_MORE))
                 except BaseException as raised:
-                    if isinstance(items, AsyncGenerator) and not isinstance(raised, Exception):
-                        self._is_input_cut = True
+                    window.note_interrupt(items, raised)
                     raise
-                window.add(item)
             else:
-                window.add(next(items, _NO_MORE))
+                window.add_next(items)
         if not window.is_ready():
             waiter = TaskWaiter(None, None, window.scopes_that_stop_a_wait())
             try:
@@ -197,15 +218,9 @@ class AsyncMap(Generic[T]):
                     await waiter.wait()
             finally:
                 waiter.close()
-        if window.children:
-            return window.children.popleft().result()
-        if self._is_input_cut:
-            raise UsageError(
-                f"The map in {caller_name()} cannot go on: a timeout or a cancellation has ended "
-                "the async generator that gives its items. Put the timeout around the whole loop, "
-                "or send the items on a `Chan` and map over that."
-            )
-        raise StopAsyncIteration
+        if window.is_at_its_end():
+            raise StopAsyncIteration
+        return window.children.popleft().result()
 
 
 def _reject_second_reader() -> NoReturn:

@@ -54,6 +54,7 @@ class TaskBackend:
         self._uncancelled: dict[asyncio.Task[object], None] = {}
         self._cancelled_body = False
         self._arriving: deque[Job] = deque()  # From other threads, and not yet counted in.
+        self._jobs: set[Job] = set()  # Counted in, and not yet out.
         self._has_ended = False
         self._unfinished = 0
         self._all_done: asyncio.Future[None] | None = None
@@ -111,7 +112,7 @@ class TaskBackend:
         """There is nothing to check, since a job reaches the pool only once it may start."""
 
     def job_ended(self, job: Job) -> None:
-        self._call_soon(self._count_out, job)
+        self._call_soon(self._job_ended, job)
 
     def _queue_arrivals(self) -> None:
         with suppress(IndexError):
@@ -119,25 +120,35 @@ class TaskBackend:
                 self._queue_job(self._arriving.popleft())
 
     def _queue_job(self, job: Job) -> None:
+        self._jobs.add(job)
         self.count_in(job)
         if self._limit is not None and (slot := self._limit.slot_awaited_by(job)):
             slot.add_done_callback(lambda _: self._submit(job))
         else:
             self._submit(job)
 
+    def _job_ended(self, job: Job) -> None:
+        if job in self._jobs:  # A thread may also report a job that a signal has withdrawn.
+            self._jobs.remove(job)
+            self._count_out(job)
+
     def _submit(self, job: Job) -> None:
         supervisor = self._supervisor
         if supervisor.state is not State.CLOSED and not supervisor.scope.cancelled:
-            # The pool needs no limit of its own, since only a job with a slot gets here.
-            self._pool = self._pool or ThreadPool(None, supervisor, self)
             try:
+                # The pool needs no limit of its own, since only a job with a slot gets here.
+                self._pool = self._pool or ThreadPool(None, supervisor, self)
                 self._pool.submit(job)
                 return
             except RuntimeError as no_thread:
                 supervisor.fail(no_thread)
+            except BaseException:  # A signal. The pool has withdrawn the job unless it has begun.
+                if job.future.cancel():
+                    self._job_ended(job)
+                raise
         job.future.cancel()
         job.future.set_running_or_notify_cancel()  # Wakes `concurrent.futures.wait`.
-        self._count_out(job)
+        self._job_ended(job)
 
     def _call_soon(self, callback: Callable[..., object], *args: object) -> None:
         with suppress(RuntimeError):  # A second Ctrl-C has closed the loop.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from contextlib import suppress
 from typing import NoReturn
 
@@ -34,10 +35,12 @@ class ThreadBackend:
         self._supervisor.callbacks.call_pending()
 
     def join(self, body: BaseException | None) -> None:
-        """Wait for every child, unless a second Ctrl-C has come."""
+        """Wait for every child, unless a second Ctrl-C has come or no thread can run any more."""
         supervisor = self._supervisor
         supervisor.body_ended(body)
-        if not (is_second_signal(supervisor.parent_failure) or self._pool.is_forked_copy()):
+        # Python stops the threads before it closes the generators that are left at exit.
+        has_no_threads = self._pool.is_forked_copy() or sys.is_finalizing()
+        if not (is_second_signal(supervisor.parent_failure) or has_no_threads):
             self._pool.join()
             # A thread outside the group may have set the flag and not yet reached the callbacks.
             if supervisor.scope.cancelled:

@@ -170,7 +170,10 @@ class TaskWaiter(Waiter):
         # On the loop's thread but outside any task, we may be a signal handler that has
         # interrupted the loop's sleep. That must wake the loop too, as another thread does.
         if threading.get_ident() == self._thread and modules["asyncio.tasks"].current_task(loop):
-            future.set_result(None)
+            try:
+                future.set_result(None)
+            except modules["asyncio"].InvalidStateError:  # A signal handler has just ended it.
+                return not future.cancelled()
             return True
         try:
             loop.call_soon_threadsafe(self._resume)

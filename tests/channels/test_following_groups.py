@@ -363,3 +363,24 @@ def test_a_task_that_a_generator_creates_is_not_in_its_block(on_loop):
         return await receiver
 
     assert on_loop(main) == "item"
+
+
+def test_cleanup_in_a_generator_that_the_body_reads_is_in_the_body_too(on_loop):
+    @gofunc
+    async def source():
+        defer(Chan().send_async, "trailer")
+        yield
+        await asyncio.Event().wait()
+
+    async def stage():
+        async with Group() as group:
+            async for _ in source():
+                group.go(fail_async, KeyError())
+                yield
+
+    async def main():
+        with pytest.raises(KeyError):
+            async for _ in stage():
+                pass
+
+    on_loop(main)

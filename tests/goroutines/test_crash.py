@@ -486,3 +486,17 @@ def test_a_goroutine_that_is_unwinding_crashes_a_forked_worker_that_is_just_endi
         say(worker.exitcode)
         """)
     assert (done.said, done.stderr.count("panic: boom\n")) == (["2"], 1)
+
+
+def test_a_program_ends_although_a_generator_is_suspended_inside_a_group(program):
+    done = program("""
+        def pages():
+            with Group() as group:
+                yield group.go(time.sleep, 1000)
+
+        child = next(source := pages())
+        while not child.running():
+            time.sleep(0.001)
+        say("ending")
+        """)
+    assert (done.returncode, done.said, done.stderr) == (0, ["ending"], "")

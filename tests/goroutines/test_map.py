@@ -334,6 +334,18 @@ def test_a_timeout_that_ends_the_input_generator_does_not_look_like_its_end(on_l
     on_loop(main)
 
 
+def test_nor_does_a_cancellation_that_ends_a_generator_between_two_maps():
+    release = threading.Event()
+    with Group(limit=2) as pool:
+        results = pool.map(str, (each for each in pool.map(release.wait, [PATIENCE])))
+        with Group() as inner:
+            inner.cancel()
+            next(results)
+        release.set()
+        with pytest.raises(UsageError, match="ended the generator"):
+            next(results)
+
+
 def test_a_map_over_a_channel_goes_on_after_a_timeout(on_loop):
     async def main():
         async with Group(limit=2) as group:

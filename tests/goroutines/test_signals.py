@@ -379,3 +379,47 @@ def test_a_signal_that_lands_in_a_go_task_unwinds_a_sync_main(program, name, sta
         run(main)
         """)
     assert (done.returncode, done.said) == (status, ["serve", "main"]), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("sender", "call"),
+    [("ch.send", "done"), ("ch.send", "remove_done_callback"), ("ch.send_async", "done")],
+)
+def test_a_signal_that_cancels_a_receiver_as_it_is_woken_ends_main(program, sender, call):
+    done = program(f"""
+        def signal_after(frame, event, function):
+            is_waking = frame.f_code.co_filename.endswith(("waiters.py", "cpython.py"))
+            if event == "c_return" and is_waking and function.__name__ == "{call}":
+                sys.setprofile(None)
+                signal.raise_signal(signal.SIGTERM)
+
+        @gofunc
+        async def main():
+            defer(say, "unwound")
+            ch = Chan()
+            async with Group() as group:
+                asyncio.get_running_loop().call_soon(group.go, {sender}, 1)
+                sys.setprofile(signal_after)
+                await ch.recv_async()
+                await forever()
+
+        run(main)
+        """)
+    assert (done.returncode, done.said, done.stderr) == (143, ["unwound"], "")
+
+
+def test_a_signal_that_lands_as_an_async_group_starts_a_thread_ends_the_block(program):
+    done = program("""
+        def signal_in(frame, event, _):
+            if event == "call" and frame.f_code.co_name == "call_sheltered":
+                sys.setprofile(None)
+                signal.raise_signal(signal.SIGTERM)
+
+        async def serve():
+            async with Group(limit=1) as group:
+                sys.setprofile(signal_in)
+                group.go(say, "started")
+
+        run(lambda: asyncio.run(serve()))
+        """)
+    assert (done.returncode, done.said) == (143, []), done.stderr

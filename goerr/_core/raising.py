@@ -112,22 +112,23 @@ def link_contexts(exceptions: Iterable[BaseException]) -> None:
             missing.append(link)
             link = link.__context__
         if missing:
-            # Keep the newest on top, and shared ancestors, such as an exception that
-            # the caller is handling, at the bottom.
-            ancestors = (at for at, known in enumerate(chain) if at and known is link)
-            at = next(ancestors, None) or _first_of_a_caller(chain)
+            at = _place_for_older(chain, link) if len(chain) > 1 else len(chain)
             chain[at:at] = missing
     for newer, older in pairwise([*chain, None]):
         assert newer is not None
         set_context(newer, older)
 
 
-def _first_of_a_caller(chain: list[BaseException]) -> int:
-    """Return where the errors begin that a caller is handling, which must stay as they are.
+def _place_for_older(chain: list[BaseException], ancestor: BaseException | None) -> int:
+    """Return where older exceptions join `chain`: above an `ancestor` that they share with it.
 
-    An interrupt does not count. Its place in a chain tells a group which Ctrl-C came first.
+    Failing that, they go above the errors that a caller is handling, which must stay as they are.
+    An interrupt does not count there, as its place tells a group which Ctrl-C came first.
     """
-    callers = set(outward(owner_of(sys._getframe()).f_back)) if len(chain) > 1 else set()
+    for at, link in enumerate(chain):
+        if at and link is ancestor:
+            return at
+    callers = set(outward(owner_of(sys._getframe()).f_back))
     for at, link in enumerate(chain):
         caught_in = link.__traceback__ and link.__traceback__.tb_frame
         if at and isinstance(link, Exception) and caught_in in callers:

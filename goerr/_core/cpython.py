@@ -163,8 +163,8 @@ def _maker(defaults: int, cells: int) -> CodeType:
 
 _RAISE = opmap["RAISE_VARARGS"]
 _LOAD_METHOD = opmap["LOAD_ATTR" if sys.version_info >= (3, 12) else "LOAD_METHOD"]
-_AFTER_AWAIT = 3  # The low bits of the argument of `RESUME`.
 _METHOD_BIT = sys.version_info >= (3, 12)
+_AFTER_AWAIT = 3  # The low bits of the argument of `RESUME`.
 
 
 def is_raise_statement(entry: TracebackType) -> bool:

@@ -8,9 +8,7 @@ from __future__ import annotations
 
 import asyncio
 import sys
-from collections import deque
-from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from threading import get_ident
 from typing import cast
 
@@ -18,12 +16,11 @@ from goerr._core.cancellation import shield
 from goerr._core.g import Origin, g_of, running
 from goerr._core.raising import link_contexts
 from goerr._goroutines.goroutine import Args, Function, Kwargs, refuse_task_from_thread
-from goerr._goroutines.limit import Limit
+from goerr._goroutines.head_count import HeadCount
+from goerr._goroutines.loop_threads import LoopThreads, call_soon
 from goerr._goroutines.signals import follows_second_signal
 from goerr._goroutines.supervisor import State, Supervisor
 from goerr._goroutines.tasks import start_task
-from goerr._goroutines.thread_pool import ThreadPool
-from goerr._goroutines.threads import Job
 from goerr._goroutines.waiters import ThreadWaiter
 
 _RETRY_SECONDS = 0.01
@@ -48,16 +45,13 @@ class TaskBackend:
         # it from cancellation, but a child's failure must still stop this body.
         g = g_of(self._parent)
         self._met_broken_channel_before, g.met_broken_channel = g.met_broken_channel, False
-        self._limit = None if limit is None else Limit(self.loop, limit)
-        self._pool: ThreadPool | None = None
+        self._count = HeadCount(self.loop, limit)
+        self.count_in = self._count.count_in
+        self._threads = LoopThreads(self.loop, self._count, supervisor)
+        self.start_thread = self._threads.start
         # The tasks that have begun and that we have yet to cancel, as an ordered set.
         self._uncancelled: dict[asyncio.Task[object], None] = {}
         self._cancelled_body = False
-        self._arriving: deque[Job] = deque()  # From other threads, and not yet counted in.
-        self._jobs: set[Job] = set()  # Counted in, and not yet out.
-        self._has_ended = False
-        self._unfinished = 0
-        self._all_done: asyncio.Future[None] | None = None
         self._timer: asyncio.TimerHandle | None = None
 
     # Children that are tasks. `TaskOwner` describes the calls that come back.
@@ -73,9 +67,9 @@ class TaskBackend:
         self._uncancelled[task] = None
         if _add_awaiter is not None:
             _add_awaiter(task, self._parent)
-        if self._limit is None or self._supervisor.scope.cancelled:
+        if self._count.limit is None or self._supervisor.scope.cancelled:
             return None
-        return self._limit.slot_awaited_by(task)
+        return self._count.limit.slot_awaited_by(task)
 
     def task_failed(self, task: asyncio.Task[object], exception: BaseException) -> None:
         self._uncancelled.pop(task, None)
@@ -89,84 +83,7 @@ class TaskBackend:
         if _discard_awaiter is not None:
             _discard_awaiter(task, self._parent)
         running.pop(task, None)
-        self._count_out(task)
-
-    # Children that are threads. `PoolListener` describes the calls that come back.
-
-    def start_thread(self, job: Job) -> bool:
-        if get_ident() == self._thread:
-            self._queue_job(job)
-            return True
-        self._arriving.append(job)  # First, so that `_wait` cannot miss it.
-        if self._has_ended:
-            with suppress(ValueError):  # `_wait` has seen it after all.
-                self._arriving.remove(job)
-                return False
-        self._call_soon(self._queue_arrivals)
-        return True
-
-    def wait_for_result(self, waiter: ThreadWaiter) -> None:
-        waiter.wait()
-
-    def job_starting(self) -> None:
-        """There is nothing to check, since a job reaches the pool only once it may start."""
-
-    def job_ended(self, job: Job) -> None:
-        self._call_soon(self._job_ended, job)
-
-    def _queue_arrivals(self) -> None:
-        with suppress(IndexError):
-            while self._arriving:
-                self._queue_job(self._arriving.popleft())
-
-    def _queue_job(self, job: Job) -> None:
-        self._jobs.add(job)
-        self.count_in(job)
-        if self._limit is not None and (slot := self._limit.slot_awaited_by(job)):
-            slot.add_done_callback(lambda _: self._submit(job))
-        else:
-            self._submit(job)
-
-    def _job_ended(self, job: Job) -> None:
-        if job in self._jobs:  # A thread may also report a job that a signal has withdrawn.
-            self._jobs.remove(job)
-            self._count_out(job)
-
-    def _submit(self, job: Job) -> None:
-        supervisor = self._supervisor
-        if supervisor.state is not State.CLOSED and not supervisor.scope.cancelled:
-            try:
-                # The pool needs no limit of its own, since only a job with a slot gets here.
-                self._pool = self._pool or ThreadPool(None, supervisor, self)
-                self._pool.submit(job)
-                return
-            except RuntimeError as no_thread:
-                supervisor.fail(no_thread)
-            except BaseException:  # A signal. The pool has withdrawn the job unless it has begun.
-                if job.future.cancel():
-                    self._job_ended(job)
-                raise
-        job.future.cancel()
-        job.future.set_running_or_notify_cancel()  # Wakes `concurrent.futures.wait`.
-        self._job_ended(job)
-
-    def _call_soon(self, callback: Callable[..., object], *args: object) -> None:
-        with suppress(RuntimeError):  # A second Ctrl-C has closed the loop.
-            self.loop.call_soon_threadsafe(callback, *args)
-
-    # Counting both kinds.
-
-    def count_in(self, child: object) -> None:
-        self._unfinished += 1
-        if self._limit is not None:
-            self._limit.request(child)
-
-    def _count_out(self, child: object) -> None:
-        self._unfinished -= 1
-        if self._limit is not None:
-            self._limit.release(child)
-        if not self._unfinished and self._all_done is not None and not self._all_done.done():
-            self._all_done.set_result(None)
+        self._count.count_out(task)
 
     # Cancelling.
 
@@ -175,7 +92,7 @@ class TaskBackend:
         if not in_handler and get_ident() == self._thread and asyncio.current_task(self.loop):
             self._cancel_tasks()
         else:
-            self._call_soon(self._cancel_tasks)
+            call_soon(self.loop, self._cancel_tasks)
 
     def _cancel_tasks(self) -> None:
         """Cancel each task once. A second time would cut its deferred awaits.
@@ -219,6 +136,9 @@ class TaskBackend:
 
     # Waiting.
 
+    def wait_for_result(self, waiter: ThreadWaiter) -> None:
+        waiter.wait()
+
     async def join(self, body: BaseException | None) -> None:
         """Wait for every child, however often the parent is cancelled meanwhile."""
         supervisor = self._supervisor
@@ -238,30 +158,20 @@ class TaskBackend:
                 if earlier is not None:
                     link_contexts([interrupt, earlier])
                 supervisor.parent_failed(interrupt)
-                if isinstance(
-                    interrupt, GeneratorExit
-                ):  # A coroutine that is closing cannot await.
-                    break
-        if (
-            supervisor.scope.cancelled
-        ):  # If another thread did it, `_cancel_tasks` may not have run.
+                if isinstance(interrupt, GeneratorExit):
+                    break  # A coroutine that is closing cannot await.
+        if supervisor.scope.cancelled:
+            # If another thread did that, `_cancel_tasks` may not have run.
             supervisor.callbacks.call_pending()
         self._look_again_in(None)
-        if self._pool is not None:
-            self._pool.close()
-        if not self._unfinished:
+        self._threads.close()
+        if not self._count.unfinished:
             del self.ended  # It makes a reference cycle.
 
     async def _wait(self) -> None:
-        while not self._has_ended:
-            self._queue_arrivals()
-            while self._unfinished:
-                self._all_done = self.loop.create_future()
-                await self._all_done
-            # Close first and look afterwards: another thread may be starting a job just now.
-            self._has_ended = True
-            if self._arriving:
-                self._has_ended = False
+        await self._count.wait_for_all()
+        while not self._threads.stop_taking_jobs():
+            await self._count.wait_for_all()
         if self._supervisor.scope.interrupted:
             # The parent's own cancellation is on its way. Let it land here, and not in one
             # of the parent's deferred awaits.

@@ -1,10 +1,37 @@
-"""The `limit` of an `async with Group()`.
+"""How many children of an `async with Group()` are unfinished, and whose turn it is to start.
 
-`asyncio.Semaphore` cannot serve: only a task can queue for it, and only once it runs.
+`asyncio.Semaphore` cannot serve for the limit: only a task can queue for it, and only once it runs.
 """
 
 from asyncio import AbstractEventLoop, Future
 from collections import deque
+
+
+class HeadCount:
+    """Counts tasks and threads alike. Only the event loop's thread may call it."""
+
+    def __init__(self, loop: AbstractEventLoop, limit: int | None) -> None:
+        self.unfinished = 0
+        self.limit = None if limit is None else Limit(loop, limit)
+        self._loop = loop
+        self._all_done: Future[None] | None = None
+
+    def count_in(self, child: object) -> None:
+        self.unfinished += 1
+        if self.limit is not None:
+            self.limit.request(child)
+
+    def count_out(self, child: object) -> None:
+        self.unfinished -= 1
+        if self.limit is not None:
+            self.limit.release(child)
+        if not self.unfinished and self._all_done is not None and not self._all_done.done():
+            self._all_done.set_result(None)
+
+    async def wait_for_all(self) -> None:
+        while self.unfinished:
+            self._all_done = self._loop.create_future()
+            await self._all_done
 
 
 class Limit:

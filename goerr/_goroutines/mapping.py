@@ -17,8 +17,10 @@ from collections.abc import (
     Iterable,
     Iterator,
 )
+from functools import partial
 from typing import Any, Generic, NoReturn, Protocol, Self, TypeVar
 
+from goerr._core.cpython import call_uninterrupted
 from goerr._core.exceptions import UsageError
 from goerr._core.frames import caller_name
 from goerr._core.g import current_g
@@ -50,7 +52,9 @@ class Window(Generic[T]):
         self._unstarted: list[object] = []  # An item whose child could not be started.
         self._is_input_over = False
         self._is_input_cut = False
-        self.reader = threading.Lock()  # Held by whoever is asking for the next result.
+        # Held by whoever is asking for the next result. Nobody waits for it: a second is refused.
+        lock = threading.Lock()
+        self.begin_reading, self.end_reading = partial(lock.acquire, False), lock.release
 
     def scopes_that_stop_a_wait(self) -> Scopes:
         """Return the map's group, and the caller's other groups that are not around that one.
@@ -138,13 +142,12 @@ class SyncMap(Generic[T]):
         return self
 
     def __next__(self) -> T:
-        reader = self._window.reader
-        if not reader.acquire(False):
+        if not call_uninterrupted[self._window.begin_reading]:
             _reject_second_reader()
         try:
             return self._next_result()
         finally:
-            reader.release()
+            self._window.end_reading()
 
     def _next_result(self) -> T:
         window = self._window
@@ -191,13 +194,12 @@ class AsyncMap(Generic[T]):
         return self
 
     async def __anext__(self) -> T:
-        reader = self._window.reader
-        if not reader.acquire(False):
+        if not call_uninterrupted[self._window.begin_reading]:
             _reject_second_reader()
         try:
             return await self._next_result()
         finally:
-            reader.release()
+            self._window.end_reading()
 
     async def _next_result(self) -> T:
         window, items = self._window, self._items

@@ -318,9 +318,9 @@ def run_atexit_handlers() -> None:
 
 
 def call_as_a_worker_ends(fn: Callable[[], None]) -> None:
-    """Before 3.13, a forked child of `multiprocessing` runs no `atexit` handler, but it runs this.
+    """Before 3.13, have `fn` called as the process ends, just before it waits for its threads.
 
-    So does every other process, before it waits for its threads.
+    There a forked child of `multiprocessing` runs no `atexit` handler, but does make this call.
     """
     if sys.version_info < (3, 13):
         with suppress(RuntimeError):  # It is ending already.

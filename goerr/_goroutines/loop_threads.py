@@ -47,6 +47,8 @@ class LoopThreads:
 
     def stop_taking_jobs(self) -> bool:
         """Call this once no child is left. Return False if another has arrived meanwhile."""
+        # Refuse first and look afterwards. A job that another thread is starting just now is then
+        # either seen here or refused by `start`.
         self._takes_jobs = False
         if not self._arriving:
             return True

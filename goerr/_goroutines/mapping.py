@@ -57,9 +57,11 @@ class Window(Generic[T]):
         self.begin_reading, self.end_reading = partial(lock.acquire, False), lock.release
 
     def scopes_that_stop_a_wait(self) -> Scopes:
-        """Return the map's group, and the caller's other groups that are not around that one.
+        """Return the groups whose cancellation ends a wait for the next result.
 
-        Those that are pass their cancellation on, unless the map's group opened to clean up.
+        They are the map's own group and those that the reader is in, less the groups around the
+        map's. One of those cancels the map's group anyway, unless that opened after the
+        cancellation, and such a group is cleanup that must be allowed to finish.
         """
         around = scopes_around(current_g())
         return self.scope, *[scope for scope in around if scope not in self.scope.lineage]

@@ -43,7 +43,10 @@ def raises(names: Names, node: ast.AST) -> bool:
 
 
 def _is_named_for_leaving(func: ast.expr) -> bool:
-    """Such as Flask's `abort`, unittest's `self.fail` and argparse's `parser.error`."""
+    """Whether a function that vet cannot read has the name of one that never returns.
+
+    Examples are Flask's `abort`, unittest's `self.fail` and argparse's `parser.error`.
+    """
     if isinstance(func, ast.Attribute) and func.attr == "error":
         return last_name(func.value).endswith("parser")
     return last_name(func) in ("abort", "exit", "fail")

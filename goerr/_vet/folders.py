@@ -29,7 +29,7 @@ class Folders:
         """The folder and those above it. A submodule, whose `.git` is a file, does not end them."""
         above = [folder]
         while (outer := os.path.dirname(folder)) != folder:
-            if self.has(folder, os.path.join(".git", "")):
+            if self.has(folder, os.path.join(".git", "")):  # With the slash, only a folder counts.
                 break
             above.append(folder := outer)
         return above

@@ -28,6 +28,7 @@ from goerr._vet.tree import (
 )
 
 _ENTERS = ("goerr.enter", "goerr.enter_async")
+# Under these decorators, a call still gives what the function's return annotation says.
 _KEEP_THE_CLASS = frozenset(
     {
         *("builtins.classmethod", "builtins.staticmethod", "goerr.gofunc", "goerr.raise_as"),

@@ -45,7 +45,7 @@ class Use:
 
 
 def block_for(use: Use) -> str:
-    """Spell the block that would give this verb a scope. In a coroutine, its call may be async."""
+    """Spell the block that would give this verb a scope. Only an async one can await cleanup."""
     return "`async with scope():`" if type(use.frame) is ast.AsyncFunctionDef else "`with scope():`"
 
 

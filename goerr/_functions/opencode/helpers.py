@@ -33,6 +33,7 @@ def require_room() -> None:
 
 
 def _stand_in_for_a_call() -> None:
+    """Take the frame that a deferred call would. `require_room` has taken the unwinder's."""
     callable(None)  # In 3.11 a built-in call takes a level too.
 
 

@@ -60,9 +60,8 @@ def missing_await(program: Program) -> Problems:
     for call in [*calls, *program.unawaited_pairs]:
         target = assigned_name(call)
         if target:
-            may_be_awaited = not _takes_it_for_the_result(first_use(call)) and _may_await_variable(
-                owner(target), target.id, program
-            )
+            may_be_awaited = _may_await_variable(owner(target), target.id, program)
+            may_be_awaited &= not _takes_it_for_the_result(first_use(call))
         else:
             may_be_awaited = _may_await(program, call)
         if isinstance(call, ast.Call) and not may_be_awaited:

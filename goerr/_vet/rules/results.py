@@ -79,7 +79,7 @@ def _is_never_read(name: ast.Name) -> bool:
     every = reads(home, name.id)
     if every and is_shared(owner(name), name.id):
         return False
-    # A loop brings the reads further up in it round to follow the assignment.
+    # Inside a loop, a read above the assignment sees its value on the next turn.
     loops = [start(each) for each, _ in climb(name, home.node) if isinstance(each, Loop)]
     return not every or start(every[-1]) < min(loops, default=end(statement_of(name)))
 
@@ -167,7 +167,7 @@ def _first_use(
 
 
 def _is_harmless(read: ast.Name, frame: ast.AST) -> bool:
-    """Whether the read comes later, in a closure, asserts, or only asks if there is a value."""
+    """Whether the read is in a closure or an assertion, or only asks if there is a value."""
     if frame_of(read) is not frame:
         return True
     holder = parent(read)
